@@ -1,0 +1,44 @@
+//! The `tilescope` command.
+
+mod captures;
+mod device;
+
+use std::io::Write as _;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use tilescope_sampler::diagnostics::printable;
+
+/// A profiler for OpenGL ES apps and the GPUs that they run on.
+#[derive(Parser)]
+#[command(name = "tilescope", version)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    #[command(flatten)]
+    Device(device::Command),
+    #[command(flatten)]
+    Captures(captures::Command),
+}
+
+fn main() -> ExitCode {
+    let result = match Arguments::parse().command {
+        Command::Device(command) => command.run(),
+        Command::Captures(command) => command.run(),
+    };
+    result.unwrap_or_else(|error| {
+        let closed_pipe = |cause: &(dyn std::error::Error + 'static)| {
+            let io = cause.downcast_ref::<std::io::Error>();
+            io.is_some_and(|io| io.kind() == std::io::ErrorKind::BrokenPipe)
+        };
+        if error.chain().any(closed_pipe) {
+            return ExitCode::SUCCESS;
+        }
+        let _ = writeln!(std::io::stderr(), "tilescope: {}", printable(&format!("{error:#}")));
+        ExitCode::from(2)
+    })
+}

@@ -1,0 +1,136 @@
+//! Batches in, figures out. It reads no clock and no file, so a capture replays to the same result.
+
+mod blocks;
+mod figures;
+mod frames;
+mod loads;
+mod series;
+mod summary;
+
+use std::collections::BTreeMap;
+
+use blocks::BlockStatistics;
+pub use figures::{BlockFigures, CounterFigure, Figures, LoadScope, Loads};
+pub use frames::FrameStatistics;
+use frames::Surface;
+pub use loads::{Lookup, Values};
+pub use series::{SeriesKey, SeriesStore, Spread};
+pub use summary::Summary;
+
+use crate::clock::SECOND_NS;
+use crate::model::{Batch, Catalog, EventKind, WHOLE};
+
+/// The window of the live figures, unless the period is longer.
+pub const RECENT_NS: u64 = SECOND_NS;
+const MAX_SURFACES: usize = 16;
+
+#[derive(Default)]
+pub struct Analysis {
+    pub catalog: Catalog,
+    /// The end of the latest batch.
+    pub now_ns: u64,
+    surfaces: BTreeMap<u32, Surface>,
+    blocks: BlockStatistics,
+    recent: SeriesStore,
+    /// The app's and the devices' counters, from the first frame to the latest.
+    run: BTreeMap<SeriesKey, Spread>,
+    /// The same since the latest frame. They count only if another frame comes.
+    since_last_frame: BTreeMap<SeriesKey, Spread>,
+    first_frame_ns: Option<u64>,
+    dropped_events: u64,
+}
+
+impl Analysis {
+    pub fn push(&mut self, batch: &Batch) {
+        self.now_ns = self.now_ns.max(batch.end_ns);
+        for definition in &batch.definitions {
+            self.catalog.apply(definition);
+        }
+        for event in &batch.events {
+            match event.kind {
+                EventKind::DataLoss => {
+                    self.dropped_events = self.dropped_events.saturating_add(event.count);
+                }
+                EventKind::StatisticsReset => {
+                    self.surfaces.values_mut().for_each(|it| it.reset_window(event.start_ns));
+                }
+                _ => {}
+            }
+        }
+        self.push_frames(batch);
+        self.push_samples(batch);
+        self.blocks.push(batch, self.recent_start_ns());
+    }
+
+    fn push_frames(&mut self, batch: &Batch) {
+        let reset = batch.events.iter().rfind(|event| event.kind == EventKind::StatisticsReset);
+        for frame in &batch.frames {
+            if self.first_frame_ns.is_none() {
+                self.first_frame_ns = Some(frame.end_ns);
+                self.run.clear();
+            }
+            if !self.surfaces.contains_key(&frame.surface) {
+                self.make_room_for_surface();
+            }
+            let new = || Surface::new(reset.map_or(0, |event| event.start_ns));
+            self.surfaces.entry(frame.surface).or_insert_with(new).push(frame);
+        }
+        let start_ns = self.recent_start_ns();
+        self.surfaces.values_mut().for_each(|surface| surface.forget_before(start_ns));
+    }
+
+    /// Drops the surface that has been still for longest, but never the one in the summary.
+    fn make_room_for_surface(&mut self) {
+        if self.surfaces.len() == MAX_SURFACES {
+            let busiest = self.busiest_surface().map(|(id, _)| id);
+            let others = self.surfaces.iter().filter(|(id, _)| Some(**id) != busiest);
+            if let Some((&id, _)) = others.min_by_key(|(_, surface)| surface.latest().end_ns) {
+                self.surfaces.remove(&id);
+            }
+        }
+    }
+
+    fn push_samples(&mut self, batch: &Batch) {
+        for sample in batch.samples.iter() {
+            if !self.catalog.counters.contains_key(&sample.counter) {
+                continue;
+            }
+            self.recent.push(*sample);
+            if sample.pid == WHOLE || sample.pid == self.catalog.origin.pid {
+                let spread = self.since_last_frame.entry((sample.counter, sample.pid)).or_default();
+                spread.add(sample, self.first_frame_ns.unwrap_or(0), u64::MAX);
+            }
+        }
+        if !batch.frames.is_empty() || self.first_frame_ns.is_none() {
+            for (key, spread) in std::mem::take(&mut self.since_last_frame) {
+                self.run.entry(key).or_default().merge(&spread);
+            }
+        }
+        self.recent.forget_before(self.recent_start_ns(), &self.catalog);
+    }
+
+    pub fn recent_start_ns(&self) -> u64 {
+        self.now_ns.saturating_sub(RECENT_NS.max(self.catalog.origin.period_ns))
+    }
+
+    /// Every counter's value over the last second.
+    pub fn recent_values(&self) -> Values {
+        self.recent.values(self.recent_start_ns(), self.now_ns, &self.catalog)
+    }
+
+    /// The surface with the most frames in the whole run.
+    fn busiest_surface(&self) -> Option<(u32, &Surface)> {
+        let busiest = self.surfaces.iter().max_by_key(|(_, surface)| surface.run.presented);
+        busiest.map(|(id, surface)| (*id, surface))
+    }
+
+    /// The surface with the most frames lately.
+    pub fn liveliest_surface(&self) -> Option<u32> {
+        let activity = |surface: &Surface| (surface.recent().len(), surface.latest().end_ns);
+        self.surfaces.iter().max_by_key(|(_, surface)| activity(surface)).map(|(id, _)| *id)
+    }
+
+    pub fn render_thread(&self) -> Option<u32> {
+        Some(self.surfaces.get(&self.liveliest_surface()?)?.latest().tid)
+    }
+}

@@ -1,0 +1,122 @@
+//! Counters over time.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use super::Values;
+use crate::clock::SECOND_NS;
+use crate::model::{Catalog, CounterId, Role, Sample};
+
+/// A counter and the process that it is about.
+pub type SeriesKey = (CounterId, u32);
+
+/// The mean of samples, weighted by their length, and their extremes. Gaps are left out.
+#[derive(Clone, Copy, Debug)]
+pub struct Spread {
+    weighted_sum: f64,
+    weight_ns: f64,
+    pub min: f64,
+    pub max: f64,
+}
+
+impl Default for Spread {
+    fn default() -> Self {
+        Self { weighted_sum: 0.0, weight_ns: 0.0, min: f64::NAN, max: f64::NAN }
+    }
+}
+
+impl Spread {
+    /// Adds the part of `sample` that lies between two times.
+    pub fn add(&mut self, sample: &Sample, from_ns: u64, to_ns: u64) {
+        let (start_ns, end_ns) = (sample.start_ns.max(from_ns), sample.end_ns.min(to_ns));
+        let is_instant_inside = start_ns == end_ns && sample.start_ns == sample.end_ns;
+        if sample.mean.is_finite() && (start_ns < end_ns || is_instant_inside) {
+            let weight_ns = (end_ns - start_ns).max(1) as f64;
+            let weighted_sum = sample.mean * weight_ns;
+            self.merge(&Self { weighted_sum, weight_ns, min: sample.min, max: sample.max });
+        }
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        self.weighted_sum += other.weighted_sum;
+        self.weight_ns += other.weight_ns;
+        self.min = self.min.min(other.min);
+        self.max = self.max.max(other.max);
+    }
+
+    /// NaN if there were only gaps.
+    pub fn mean(&self) -> f64 {
+        // A steady value must come back exactly.
+        if self.min == self.max { self.min } else { self.weighted_sum / self.weight_ns }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct SeriesStore {
+    series: BTreeMap<SeriesKey, VecDeque<Sample>>,
+    sample_count: usize,
+}
+
+impl SeriesStore {
+    pub fn push(&mut self, sample: Sample) {
+        self.series.entry((sample.counter, sample.pid)).or_default().push_back(sample);
+        self.sample_count += 1;
+    }
+
+    pub fn size_bytes(&self) -> usize {
+        self.sample_count * size_of::<Sample>()
+    }
+
+    /// Drops older samples, except a series' last while it still holds.
+    pub fn forget_before(&mut self, start_ns: u64, catalog: &Catalog) {
+        self.series.retain(|_, samples| {
+            while let Some(oldest) = samples.front()
+                && oldest.end_ns <= start_ns
+                && !(samples.len() == 1 && holds_at(oldest, start_ns, catalog))
+            {
+                samples.pop_front();
+                self.sample_count -= 1;
+            }
+            !samples.is_empty()
+        });
+    }
+
+    pub fn keys(&self) -> impl Iterator<Item = SeriesKey> {
+        self.series.keys().copied()
+    }
+
+    /// The samples of one series that touch a range of time.
+    pub fn range(&self, key: SeriesKey, from_ns: u64, to_ns: u64) -> impl Iterator<Item = &Sample> {
+        self.series.get(&key).into_iter().flat_map(move |samples| {
+            let first = samples.partition_point(|sample| sample.end_ns < from_ns);
+            samples.range(first..).take_while(move |sample| sample.start_ns <= to_ns)
+        })
+    }
+
+    pub fn spread(&self, key: SeriesKey, from_ns: u64, to_ns: u64) -> Spread {
+        let mut spread = Spread::default();
+        self.range(key, from_ns, to_ns).for_each(|sample| spread.add(sample, from_ns, to_ns));
+        spread
+    }
+
+    /// Each series' mean over a range. One that was last read before the range gives that value
+    /// while it holds, since sources have their own rates.
+    pub fn values(&self, from_ns: u64, to_ns: u64, catalog: &Catalog) -> Values {
+        let value = |key: SeriesKey, last: &Sample| {
+            if last.end_ns > from_ns {
+                Some(self.spread(key, from_ns, to_ns).mean())
+            } else {
+                holds_at(last, to_ns, catalog).then_some(last.mean)
+            }
+        };
+        let series = self.series.iter();
+        series.filter_map(|(key, samples)| Some((*key, value(*key, samples.back()?)?))).collect()
+    }
+}
+
+/// Whether a series' last sample still stands for it. A source's does until its next is overdue.
+fn holds_at(last: &Sample, time_ns: u64, catalog: &Catalog) -> bool {
+    let length_ns = last.end_ns.saturating_sub(last.start_ns);
+    let patience_ns = if length_ns == 0 { 2 * SECOND_NS } else { length_ns.saturating_mul(2) };
+    time_ns <= last.end_ns.saturating_add(patience_ns)
+        || catalog.counters.get(&last.counter).is_some_and(|it| it.info.role == Role::User)
+}

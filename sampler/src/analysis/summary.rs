@@ -1,0 +1,135 @@
+//! The summary of a whole run, for scripts and for people.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde::Serialize;
+
+use super::{Analysis, LoadScope, Loads, Lookup};
+use crate::clock::to_ms;
+use crate::diagnostics::printable;
+use crate::model::Engine;
+
+/// The whole run of the busiest surface. `Display` gives it as text for people.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Summary {
+    version: u32,
+    pub(crate) frames: u64,
+    pub(crate) seconds: f64,
+    pub(crate) fps: Option<f64>,
+    pub(crate) low_1pct_fps: Option<f64>,
+    pub(crate) frame_ms: FramePercentiles,
+    pub(crate) load_pct: Loads,
+    pub(crate) load_scope: LoadScope,
+    driver: Option<String>,
+    pub(crate) absent: BTreeMap<String, String>,
+    pub(crate) blocks: Vec<BlockSummary>,
+    pub(crate) dropped_events: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub(crate) struct FramePercentiles {
+    pub p50: Option<f64>,
+    pub p99: Option<f64>,
+    pub max: Option<f64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub(crate) struct BlockSummary {
+    pub name: String,
+    pub count: u64,
+    pub mean_ms: f64,
+    pub max_ms: f64,
+}
+
+impl Analysis {
+    pub fn summary(&self) -> Summary {
+        let values = self.run.iter().map(|(key, spread)| (*key, spread.mean())).collect();
+        let load = Lookup { catalog: &self.catalog, values: &values }.app_load();
+        let frames = self.busiest_surface().map(|(_, it)| it.run.statistics()).unwrap_or_default();
+        let device = load.device.and_then(|id| self.catalog.devices.get(&id));
+        let mut absent = load.absent();
+        if frames.fps.is_none() {
+            for key in ["fps", "low_1pct_fps", "frame_ms.p50", "frame_ms.p99", "frame_ms.max"] {
+                absent.insert(key.into(), "fewer than two frames were presented".into());
+            }
+        }
+        if device.is_none() {
+            absent.insert("driver".into(), "no source knows this GPU".into());
+        }
+        let blocks = self.blocks.run.iter().map(|(name, totals)| BlockSummary {
+            name: self.catalog.name(*name).to_owned(),
+            count: totals.count,
+            mean_ms: to_ms(totals.total_ns) / totals.count as f64,
+            max_ms: to_ms(totals.max_ns),
+        });
+        Summary {
+            version: 1,
+            frames: frames.frames,
+            seconds: frames.seconds,
+            fps: frames.fps,
+            low_1pct_fps: frames.low_1pct_fps,
+            frame_ms: FramePercentiles {
+                p50: frames.p50_ms,
+                p99: frames.p99_ms,
+                max: frames.max_ms,
+            },
+            load_pct: load.loads(),
+            load_scope: load.scope,
+            driver: device.map(|device| device.driver.to_string()),
+            absent,
+            blocks: blocks.collect(),
+            dropped_events: self.dropped_events,
+        }
+    }
+}
+
+impl Summary {
+    /// The same JSON that `summary=FILE` writes.
+    pub fn to_json(&self) -> String {
+        serde_json::to_string(self).unwrap_or_default()
+    }
+}
+
+impl fmt::Display for Summary {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let shown = |value: Option<f64>| value.map_or("-".into(), |value| format!("{value:.1}"));
+        let (fps, low) = (shown(self.fps), shown(self.low_1pct_fps));
+        writeln!(out, "Frames      {} in {:.1} s", self.frames, self.seconds)?;
+        writeln!(out, "FPS         {fps}, 1% low {low}")?;
+        let [p50, p99, max] = [self.frame_ms.p50, self.frame_ms.p99, self.frame_ms.max].map(shown);
+        writeln!(out, "Frame time  {p50} ms median, {p99} ms p99, {max} ms longest")?;
+
+        let whose = match self.load_scope {
+            LoadScope::Process => "this process",
+            LoadScope::Device => "the whole device",
+        };
+        let driver = printable(self.driver.as_deref().unwrap_or_default());
+        let loads = [self.load_pct.renderer, self.load_pct.tiler, self.load_pct.gpu];
+        for (engine, load) in Engine::MAIN.into_iter().zip(loads) {
+            match (load, self.absent.get(&format!("load_pct.{}", engine.key()))) {
+                (Some(pct), _) => {
+                    writeln!(out, "{:11} {pct:.1} % ({whose}, {driver})", engine.label())?
+                }
+                (None, why) => {
+                    writeln!(
+                        out,
+                        "{:11} - ({})",
+                        engine.label(),
+                        printable(why.map_or("", |it| it))
+                    )?;
+                }
+            }
+        }
+        write!(out, "Dropped     {} events", self.dropped_events)?;
+
+        if !self.blocks.is_empty() {
+            write!(out, "\n\n{:>10} {:>10} {:>10}  Block", "Count", "Mean ms", "Max ms")?;
+        }
+        for BlockSummary { name, count, mean_ms, max_ms } in &self.blocks {
+            write!(out, "\n{count:>10} {mean_ms:>10.3} {max_ms:>10.3}  {}", printable(name))?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,63 @@
+//! How the library speaks to the host, and how it keeps its faults to itself.
+
+use std::io::Write as _;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+/// Tells the user something: through the host's `log` logger if it has one, else on stderr.
+pub fn warn(message: std::fmt::Arguments<'_>) {
+    let message = printable(&message.to_string());
+    if log::max_level() == log::LevelFilter::Off {
+        // A closed stderr is not the host's problem.
+        let _ = std::io::stderr().write_all(format!("tilescope: {message}\n").as_bytes());
+    } else {
+        log::warn!(target: "tilescope", "{message}");
+    }
+}
+
+/// [`warn`], the first time that this line is reached.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! warn_once {
+    ($($message:tt)+) => {{
+        static SAID: ::std::sync::atomic::AtomicBool = ::std::sync::atomic::AtomicBool::new(false);
+        if !SAID.swap(true, ::std::sync::atomic::Ordering::Relaxed) {
+            $crate::diagnostics::warn(format_args!($($message)+));
+        }
+    }};
+}
+
+/// Runs `work`, and turns a panic into a warning that `part` has stopped.
+pub fn contain<T>(part: &str, work: impl FnOnce() -> T) -> Option<T> {
+    catch_unwind(AssertUnwindSafe(work))
+        .inspect_err(|_| warn(format_args!("{part} stopped after an internal fault")))
+        .ok()
+}
+
+/// `text` with control characters spelled out, so that it cannot steer a terminal.
+pub fn printable(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for character in text.chars() {
+        if character.is_control() {
+            shown.extend(character.escape_default());
+        } else {
+            shown.push(character);
+        }
+    }
+    shown
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn escapes_cannot_reach_a_terminal() {
+        assert_eq!(printable("é\x1b[2J\n"), "é\\u{1b}[2J\\n");
+    }
+
+    #[test]
+    fn a_panic_is_contained() {
+        assert_eq!(contain("a test", || 1), Some(1));
+        assert_eq!(contain("a test", || -> u8 { panic!("on purpose") }), None);
+    }
+}

@@ -1,0 +1,101 @@
+//! How the overlay is shown. It is one atomic word, so any thread or signal handler may change it
+//! and the render thread reads it without a lock.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+/// What the overlay shows.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum View {
+    /// Nothing. Sampling goes on.
+    Off,
+    /// A small panel in one corner.
+    #[default]
+    Hud,
+    /// Every panel, over the whole surface.
+    Full,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Corner {
+    pub right: bool,
+    pub bottom: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Display {
+    pub hidden: bool,
+    /// Kept while hidden, so that a toggle brings the same view back.
+    pub full: bool,
+    pub corner: Corner,
+    /// Clockwise, 0 to 3.
+    pub quarter_turns: u8,
+    /// Pixels per point; `None` follows the surface's size.
+    pub scale: Option<f32>,
+}
+
+static CURRENT: AtomicU64 = AtomicU64::new(0);
+
+impl Display {
+    pub fn current() -> Self {
+        Self::unpack(CURRENT.load(Relaxed))
+    }
+
+    pub fn update(change: impl Fn(&mut Self)) {
+        let _ = CURRENT.fetch_update(Relaxed, Relaxed, |bits| {
+            let mut display = Self::unpack(bits);
+            change(&mut display);
+            Some(display.pack())
+        });
+    }
+
+    pub fn view(self) -> View {
+        match (self.hidden, self.full) {
+            (true, _) => View::Off,
+            (false, false) => View::Hud,
+            (false, true) => View::Full,
+        }
+    }
+
+    pub fn set_view(&mut self, view: View) {
+        self.hidden = view == View::Off;
+        if !self.hidden {
+            self.full = view == View::Full;
+        }
+    }
+
+    fn pack(self) -> u64 {
+        u64::from(self.hidden)
+            | u64::from(self.full) << 1
+            | u64::from(self.corner.right) << 2
+            | u64::from(self.corner.bottom) << 3
+            | u64::from(self.quarter_turns & 3) << 4
+            | u64::from(self.scale.map_or(0, f32::to_bits)) << 32
+    }
+
+    fn unpack(bits: u64) -> Self {
+        let flag = |bit: u32| bits >> bit & 1 == 1;
+        Self {
+            hidden: flag(0),
+            full: flag(1),
+            corner: Corner { right: flag(2), bottom: flag(3) },
+            quarter_turns: (bits >> 4 & 3) as u8,
+            scale: Some(f32::from_bits((bits >> 32) as u32)).filter(|scale| *scale > 0.0),
+        }
+    }
+}
+
+/// The view that is shown now.
+pub fn view() -> View {
+    Display::current().view()
+}
+
+/// Shows `view` from the next frame on. Any thread may call this.
+pub fn set_view(view: View) {
+    Display::update(|display| display.set_view(view));
+}
+
+/// Hides the overlay, or brings back the view that it last showed. Any thread may call this.
+pub fn toggle() {
+    Display::update(|display| display.hidden = !display.hidden);
+}

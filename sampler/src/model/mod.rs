@@ -1,0 +1,18 @@
+//! What the sampler produces. Every time is in nanoseconds on [`crate::clock`].
+
+mod batch;
+mod catalog;
+mod counter;
+mod definition;
+
+pub use batch::{Batch, Event, EventKind, Frame, Mark, Sample, Span, SpanKind};
+pub use catalog::{Catalog, MAX_COUNTERS, MAX_NAMES, Table};
+pub use counter::{Counter, CounterInfo, Engine, Role, Text};
+pub use definition::{Definition, Device, Origin, Program, RenderTarget, SourceState};
+
+pub type CounterId = u32;
+pub type DeviceId = u8;
+pub type NameId = u32;
+
+/// The `pid` of a figure that is about the whole device or machine.
+pub const WHOLE: u32 = 0;

@@ -1,0 +1,132 @@
+//! The system calls that the standard library lacks.
+
+#![allow(unsafe_code)]
+
+use std::ffi::CStr;
+use std::mem::MaybeUninit;
+use std::thread::JoinHandle;
+
+// The fields are 32 bits wide on some boards.
+#[allow(clippy::unnecessary_cast)]
+fn clock_ns(clock: libc::clockid_t) -> u64 {
+    let mut time = MaybeUninit::<libc::timespec>::zeroed();
+    // SAFETY: the pointer is valid for one timespec, and all zeroes is a valid timespec.
+    let time = unsafe {
+        libc::clock_gettime(clock, time.as_mut_ptr());
+        time.assume_init()
+    };
+    time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
+}
+
+pub fn monotonic_ns() -> u64 {
+    clock_ns(libc::CLOCK_MONOTONIC)
+}
+
+/// CPU time of the calling thread. This is a real system call.
+pub fn thread_cpu_ns() -> u64 {
+    clock_ns(libc::CLOCK_THREAD_CPUTIME_ID)
+}
+
+/// The processor's own time counter, where user code may read one.
+#[inline(always)]
+pub(crate) fn hardware_ticks() -> u64 {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 processor has this instruction, and it touches no memory.
+    return unsafe { std::arch::x86_64::_rdtsc() };
+
+    #[cfg(target_arch = "aarch64")]
+    {
+        let ticks: u64;
+        // SAFETY: Linux lets user code read this register, and the read touches no memory.
+        unsafe { std::arch::asm!("mrs {}, cntvct_el0", out(reg) ticks, options(nomem, nostack)) };
+        ticks
+    }
+
+    #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+    monotonic_ns()
+}
+
+/// Totals for the calling thread since it started.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct ThreadUsage {
+    pub cpu_ns: u64,
+    pub sleeps: u64,
+    pub preemptions: u64,
+    pub major_faults: u64,
+}
+
+pub fn thread_usage() -> ThreadUsage {
+    // The CPU time in rusage lags by up to a scheduler tick, so it comes from the clock.
+    let cpu_ns = thread_cpu_ns();
+    const RUSAGE_THREAD: libc::c_int = 1;
+    let mut usage = MaybeUninit::<libc::rusage>::zeroed();
+    // SAFETY: the pointer is valid for one rusage, and all zeroes is a valid rusage.
+    let usage = unsafe {
+        libc::getrusage(RUSAGE_THREAD, usage.as_mut_ptr());
+        usage.assume_init()
+    };
+    ThreadUsage {
+        cpu_ns,
+        sleeps: usage.ru_nvcsw as u64,
+        preemptions: usage.ru_nivcsw as u64,
+        major_faults: usage.ru_majflt as u64,
+    }
+}
+
+pub fn thread_id() -> u32 {
+    // SAFETY: gettid takes no argument and cannot fail.
+    unsafe { libc::syscall(libc::SYS_gettid) as u32 }
+}
+
+/// The kernel's name for the calling thread.
+pub(crate) fn thread_name() -> String {
+    let mut name = [0u8; 17];
+    // SAFETY: the kernel writes at most 16 bytes.
+    unsafe { libc::prctl(libc::PR_GET_NAME, name.as_mut_ptr()) };
+    CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into_owned()
+}
+
+fn system_constant(name: libc::c_int) -> u64 {
+    // SAFETY: sysconf only reads its argument.
+    unsafe { libc::sysconf(name) }.max(1) as u64
+}
+
+pub(crate) fn page_bytes() -> u64 {
+    system_constant(libc::_SC_PAGESIZE)
+}
+
+/// The unit of the CPU times in `/proc`.
+pub(crate) fn jiffy_ns() -> u64 {
+    1_000_000_000 / system_constant(libc::_SC_CLK_TCK)
+}
+
+/// Starts a thread that takes none of the host's signals and survives a panic in `work`.
+pub fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> std::io::Result<JoinHandle<()>> {
+    let mut blocked = MaybeUninit::<libc::sigset_t>::zeroed();
+    let mut previous = MaybeUninit::<libc::sigset_t>::zeroed();
+    // SAFETY: both pointers are valid for one signal set. The new thread inherits the mask.
+    unsafe {
+        libc::sigfillset(blocked.as_mut_ptr());
+        // A fault must still reach the host's crash handler.
+        for fault in [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE, libc::SIGSYS] {
+            libc::sigdelset(blocked.as_mut_ptr(), fault);
+        }
+        libc::pthread_sigmask(libc::SIG_SETMASK, blocked.as_ptr(), previous.as_mut_ptr());
+    }
+    let label = format!("the thread {name}");
+    let thread = std::thread::Builder::new().name(name.to_owned()).spawn(move || {
+        crate::diagnostics::contain(&label, work);
+    });
+    // SAFETY: `previous` was filled in above.
+    unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, previous.as_ptr(), std::ptr::null_mut()) };
+    thread
+}
+
+/// Registers what runs at `exit` and in the child of a `fork`.
+pub(crate) fn on_exit_and_fork(at_exit: extern "C" fn(), in_child: extern "C" fn()) {
+    // SAFETY: both are plain functions, and libc forgets them if this library is unloaded.
+    unsafe {
+        libc::atexit(at_exit);
+        libc::pthread_atfork(None, None, Some(in_child));
+    }
+}

@@ -1,0 +1,149 @@
+//! The sampler's side of the rings: events in, spans and samples out.
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use super::pool::{LOST, MAX_DEPTH, MAX_THREADS, RING_WORDS, SLOTS};
+use super::ring::Unread;
+use super::wire::{self, tag};
+use crate::clock::TickMap;
+use crate::model::{Definition, Mark, NameId, Span, SpanKind};
+use crate::session::BatchBuilder;
+
+/// What has been read of one ring so far.
+#[derive(Default)]
+struct Stream {
+    tid: u32,
+    thread_name: Arc<str>,
+    open_blocks: Vec<(NameId, u64)>,
+    latest_ns: u64,
+}
+
+/// Outlives a session, since a thread introduces itself to its ring only once.
+static STREAMS: Mutex<Vec<Stream>> = Mutex::new(Vec::new());
+
+/// The one reader of all rings.
+pub(crate) struct Drain {
+    streams: MutexGuard<'static, Vec<Stream>>,
+    clock: TickMap,
+}
+
+impl Drain {
+    /// Discards what an earlier session left behind.
+    pub fn new() -> Self {
+        let mut streams = STREAMS.lock().unwrap_or_else(PoisonError::into_inner);
+        streams.resize_with(MAX_THREADS, Stream::default);
+        let mut drain = Self { streams, clock: TickMap::new() };
+        drain.run(&mut BatchBuilder::new(0));
+        drain.streams.iter_mut().for_each(|stream| stream.open_blocks.clear());
+        drain
+    }
+
+    /// Empties every ring, and returns how full the fullest was, from 0 to 1.
+    pub fn run(&mut self, builder: &mut BatchBuilder) -> f64 {
+        let start_ns = self.clock.now_ns();
+        let unread: Vec<_> = (SLOTS.iter().enumerate())
+            .filter_map(|(index, slot)| Some((index, slot.ring.get()?.unread())))
+            .filter(|(_, words)| words.remaining() > 0)
+            .collect();
+        self.clock.advance();
+        let fullest = unread.iter().map(|(_, words)| words.remaining()).max().unwrap_or(0);
+        for (index, words) in unread {
+            self.streams[index].read(words, &self.clock, builder);
+        }
+        for (count, cause) in [
+            (&LOST.ring_full, "a thread's ring filled: record fewer blocks"),
+            (&LOST.no_ring, "too many threads were recording, or one recorded while exiting"),
+            (&LOST.too_deep, "blocks were nested too deeply: check that each one ends"),
+            (&LOST.unfinished, "a thread exited inside a block"),
+        ] {
+            builder.lose(start_ns, self.clock.now_ns(), count.swap(0, Relaxed), cause);
+        }
+        fullest as f64 / RING_WORDS as f64
+    }
+}
+
+type Words<'a> = Unread<'a, RING_WORDS>;
+
+fn take<const COUNT: usize>(words: &mut Words<'_>) -> [u64; COUNT] {
+    std::array::from_fn(|_| words.next().unwrap_or(0))
+}
+
+#[inline]
+fn take_text<'a>(words: &mut Words<'_>, length: usize, buffer: &'a mut [u8; 256]) -> &'a [u8] {
+    for (bytes, word) in buffer.as_chunks_mut().0[..length.div_ceil(8)].iter_mut().zip(words) {
+        *bytes = word.to_le_bytes();
+    }
+    &buffer[..length]
+}
+
+impl Stream {
+    fn read(&mut self, mut words: Words<'_>, clock: &TickMap, builder: &mut BatchBuilder) {
+        let mut buffer = [0; 256];
+        let words = &mut words;
+        while let Some(header) = words.next() {
+            let (tag, length, ticks) = wire::split_header(header);
+            // A clock that steps back must not end a block before it began.
+            let now_ns = clock.to_ns(ticks).max(self.latest_ns);
+            self.latest_ns = now_ns;
+            let mut span = Span { owner: self.tid, end_ns: now_ns, ..Span::default() };
+            match tag {
+                tag::BEGIN => {
+                    let name = builder.name(take_text(words, length, &mut buffer));
+                    debug_assert!(self.open_blocks.len() < MAX_DEPTH as usize);
+                    self.open_blocks.push((name, now_ns));
+                }
+                tag::END => {
+                    if let Some((name, start_ns)) = self.open_blocks.pop() {
+                        let depth = self.open_blocks.len() as u8;
+                        builder.span(Span { name, start_ns, depth, ..span });
+                    }
+                }
+                tag::COUNTER => {
+                    let [value, unit @ ..] = take::<3>(words);
+                    let name = take_text(words, length, &mut buffer);
+                    let unit = unit.map(u64::to_le_bytes);
+                    builder.user_counter(name, unit.as_flattened(), f64::from_bits(value));
+                }
+                tag::MARK => {
+                    let text = String::from_utf8_lossy(take_text(words, length, &mut buffer));
+                    builder.mark(Mark { time_ns: now_ns, tid: self.tid, text: text.into_owned() });
+                }
+                tag::FRAME => builder.frame(wire::frame_from_words(take(words), self.tid)),
+                tag::CALL => {
+                    let [start_ticks, end_ticks, objects, details] = take(words);
+                    let (count, kind) = wire::unpair(details);
+                    (span.target, span.program) = wire::unpair(objects);
+                    span.name = builder.name(take_text(words, length, &mut buffer));
+                    span.kind = SpanKind::from_number(kind as u8).unwrap_or_default();
+                    span.end_ns = clock.to_ns(end_ticks);
+                    span.start_ns = clock.to_ns(start_ticks).min(span.end_ns);
+                    builder.span(Span { count, ..span });
+                }
+                tag::TIMED_SPAN => {
+                    let [start_ns, end_ns, details] = take(words);
+                    let (kind, depth) = wire::unpair(details);
+                    span.name = builder.name(take_text(words, length, &mut buffer));
+                    span.kind = SpanKind::from_number(kind as u8).unwrap_or_default();
+                    builder.span(Span { start_ns, end_ns, depth: depth as u8, ..span });
+                }
+                _ => {
+                    debug_assert_eq!(tag, tag::THREAD_START);
+                    self.introduce(builder);
+                    let [tid] = take(words);
+                    let name = String::from_utf8_lossy(take_text(words, length, &mut buffer));
+                    (self.tid, self.thread_name) = (tid as u32, name.into());
+                    self.open_blocks.clear();
+                }
+            }
+        }
+        self.introduce(builder);
+    }
+
+    /// Repeated, because the catalog forgets old threads; it passes on only what is news.
+    fn introduce(&self, builder: &mut BatchBuilder) {
+        if self.tid != 0 {
+            builder.define(Definition::Thread(self.tid, self.thread_name.clone()));
+        }
+    }
+}

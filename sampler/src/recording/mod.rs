@@ -1,0 +1,184 @@
+//! What the app's threads call. After a thread's first event, nothing here locks or allocates,
+//! and only [`FrameRecorder`] makes system calls.
+
+mod drain;
+mod frame;
+mod macros;
+mod pool;
+mod ring;
+mod wire;
+
+use std::fmt::{self, Write as _};
+use std::marker::PhantomData;
+use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
+
+pub(crate) use drain::Drain;
+pub use frame::{FrameRecorder, FrameWork};
+use pool::{LOCAL, SPARE_AFTER_OTHERS};
+pub use pool::{MAX_DEPTH, MAX_THREADS};
+use wire::tag;
+pub use wire::{MAX_TEXT_BYTES, MAX_UNIT_BYTES};
+
+use crate::COMPILED_IN;
+use crate::model::SpanKind;
+
+const NO_SAMPLER: u8 = 1;
+const SWITCHED_OFF: u8 = 2;
+
+/// The reasons not to record, so that the common case is one comparison with zero.
+static OBSTACLES: AtomicU8 = AtomicU8::new(NO_SAMPLER);
+
+fn set_obstacle(obstacle: u8, present: bool) {
+    if present {
+        OBSTACLES.fetch_or(obstacle, Relaxed);
+    } else {
+        OBSTACLES.fetch_and(!obstacle, Relaxed);
+    }
+}
+
+/// Whether blocks, counters and marks are being recorded.
+#[inline(always)]
+pub fn is_recording() -> bool {
+    COMPILED_IN && OBSTACLES.load(Relaxed) == 0
+}
+
+/// Switches blocks, counters, marks and driver calls on or off. Frames and loads go on.
+pub fn set_recording(on: bool) {
+    set_obstacle(SWITCHED_OFF, !on);
+}
+
+#[inline]
+pub fn is_sampling() -> bool {
+    COMPILED_IN && OBSTACLES.load(Relaxed) & NO_SAMPLER == 0
+}
+
+pub(crate) fn set_sampling(on: bool) {
+    set_obstacle(NO_SAMPLER, !on);
+}
+
+/// A timing block that ends when it is dropped. [`block!`](crate::block) is the usual way to one.
+#[must_use = "the block ends when this is dropped"]
+#[derive(Debug)]
+pub struct Block {
+    open: bool,
+    /// A block ends on the thread where it began.
+    not_send: PhantomData<*const ()>,
+}
+
+impl Block {
+    /// Begins a block. The name is copied.
+    #[inline(always)]
+    pub fn begin(name: &str) -> Self {
+        let open = is_recording();
+        if open {
+            begin_named(name);
+        }
+        Self { open, not_send: PhantomData }
+    }
+
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn begin_formatted(name: fmt::Arguments<'_>) -> Self {
+        with_text(name, begin_named);
+        Self { open: true, not_send: PhantomData }
+    }
+}
+
+impl Drop for Block {
+    #[inline(always)]
+    fn drop(&mut self) {
+        if self.open {
+            end_block();
+        }
+    }
+}
+
+#[inline]
+fn begin_named(name: &str) {
+    LOCAL.with(|local| local.begin(Some(name)));
+}
+
+/// Begins a block for a caller with no guard, who must call [`end_block`] whatever happens here.
+/// `name` is asked only while recording.
+#[inline]
+pub fn begin_block<'a>(name: impl FnOnce() -> Option<&'a str>) {
+    let name = if is_recording() { name() } else { None };
+    LOCAL.with(|local| local.begin(name));
+}
+
+/// Ends the innermost block. Returns false if there is none.
+#[inline]
+pub fn end_block() -> bool {
+    LOCAL.with(pool::Local::end)
+}
+
+fn record(tag: u8, words: &[u64], text: &str) {
+    if is_recording() {
+        LOCAL.with(|local| local.record(tag, words, text, SPARE_AFTER_OTHERS));
+    }
+}
+
+pub fn counter(name: &str, value: f64, unit: &str) {
+    let mut words = [value.to_bits(), 0, 0];
+    let mut next = 1;
+    wire::put_text(wire::clip(unit, MAX_UNIT_BYTES).as_bytes(), |word| {
+        words[next] = word;
+        next += 1;
+    });
+    record(tag::COUNTER, &words, name);
+}
+
+pub fn mark(text: &str) {
+    record(tag::MARK, &[], text);
+}
+
+/// One GL call, or several merged draws. The other fields are as in [`crate::model::Span`].
+#[derive(Clone, Copy, Debug, Default)]
+pub struct DriverCall {
+    pub name: &'static str,
+    pub kind: SpanKind,
+    /// From [`crate::clock::ticks`].
+    pub start_ticks: u64,
+    pub end_ticks: u64,
+    pub target: u32,
+    pub program: u32,
+    pub count: u32,
+}
+
+pub fn driver_call(call: &DriverCall) {
+    let details = [wire::pair(call.target, call.program), wire::pair(call.count, call.kind as u32)];
+    record(tag::CALL, &[call.start_ticks, call.end_ticks, details[0], details[1]], call.name);
+}
+
+/// A span of this thread's whose times are already on our clock, such as a GPU block.
+pub fn timed_span(kind: SpanKind, name: &str, start_ns: u64, end_ns: u64, depth: u8) {
+    record(tag::TIMED_SPAN, &[start_ns, end_ns, wire::pair(kind as u32, depth.into())], name);
+}
+
+/// Formats `text` on the stack, unless it is a plain literal.
+#[inline(always)]
+pub fn with_text(text: fmt::Arguments<'_>, use_text: impl FnOnce(&str)) {
+    match text.as_str() {
+        Some(literal) => use_text(literal),
+        None => {
+            let mut buffer = StackText { bytes: [0; MAX_TEXT_BYTES], length: 0 };
+            // The only error is that the text was cut.
+            let _ = buffer.write_fmt(text);
+            use_text(str::from_utf8(&buffer.bytes[..buffer.length]).unwrap_or_default());
+        }
+    }
+}
+
+struct StackText {
+    bytes: [u8; MAX_TEXT_BYTES],
+    length: usize,
+}
+
+impl fmt::Write for StackText {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        let kept = wire::clip(text, MAX_TEXT_BYTES - self.length);
+        self.bytes[self.length..][..kept.len()].copy_from_slice(kept.as_bytes());
+        self.length += kept.len();
+        if kept.len() == text.len() { Ok(()) } else { Err(fmt::Error) }
+    }
+}

@@ -1,0 +1,159 @@
+//! A fixed ring of words with one writer and one reader.
+
+use std::cell::Cell;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicU64, AtomicUsize};
+
+/// Keeps the two ends on different cache lines.
+#[repr(align(128))]
+struct End(AtomicUsize);
+
+/// `WORDS` is a power of two. Positions count up for ever and wrap.
+pub(super) struct Ring<const WORDS: usize> {
+    words: Box<[AtomicU64; WORDS]>,
+    written: End,
+    read: End,
+}
+
+impl<const WORDS: usize> Ring<WORDS> {
+    pub fn new() -> Self {
+        let words: Box<[AtomicU64]> = (0..WORDS).map(|_| AtomicU64::new(0)).collect();
+        Self {
+            words: words.try_into().expect("the slice has WORDS items"),
+            written: End(AtomicUsize::new(0)),
+            read: End(AtomicUsize::new(0)),
+        }
+    }
+
+    /// The words published so far. Dropping the result frees those that were taken from it.
+    pub fn unread(&self) -> Unread<'_, WORDS> {
+        Unread { ring: self, next: self.read.0.load(Relaxed), end: self.written.0.load(Acquire) }
+    }
+}
+
+/// The writer's private view of a ring, which spares it from reading the shared ends.
+pub(super) struct Writer {
+    next: Cell<usize>,
+    free_words: Cell<usize>,
+}
+
+impl Writer {
+    pub const fn new() -> Self {
+        Self { next: Cell::new(0), free_words: Cell::new(0) }
+    }
+
+    /// Goes on where the ring's previous writer stopped.
+    pub fn take_over<const WORDS: usize>(&self, ring: &Ring<WORDS>) {
+        self.next.set(ring.written.0.load(Relaxed));
+        self.free_words.set(0);
+    }
+
+    /// Publishes the `count` words that `fill` puts, if `spare` more would still fit after them.
+    #[inline(always)]
+    pub fn write<const WORDS: usize>(
+        &self,
+        ring: &Ring<WORDS>,
+        count: usize,
+        spare: usize,
+        fill: impl FnOnce(&mut Slots<'_, WORDS>),
+    ) -> bool {
+        let next = self.next.get();
+        let mut free_words = self.free_words.get();
+        if free_words < count + spare {
+            free_words = WORDS - next.wrapping_sub(ring.read.0.load(Acquire));
+            if free_words < count + spare {
+                return false;
+            }
+        }
+        let mut slots = Slots { words: &ring.words, next };
+        fill(&mut slots);
+        debug_assert_eq!(slots.next.wrapping_sub(next), count);
+        let end = next.wrapping_add(count);
+        self.next.set(end);
+        self.free_words.set(free_words - count);
+        ring.written.0.store(end, Release);
+        true
+    }
+}
+
+pub(super) struct Slots<'a, const WORDS: usize> {
+    words: &'a [AtomicU64; WORDS],
+    next: usize,
+}
+
+impl<const WORDS: usize> Slots<'_, WORDS> {
+    #[inline(always)]
+    pub fn put(&mut self, word: u64) {
+        self.words[self.next % WORDS].store(word, Relaxed);
+        self.next = self.next.wrapping_add(1);
+    }
+}
+
+pub(super) struct Unread<'a, const WORDS: usize> {
+    ring: &'a Ring<WORDS>,
+    next: usize,
+    end: usize,
+}
+
+impl<const WORDS: usize> Unread<'_, WORDS> {
+    pub fn remaining(&self) -> usize {
+        self.end.wrapping_sub(self.next)
+    }
+}
+
+impl<const WORDS: usize> Iterator for Unread<'_, WORDS> {
+    type Item = u64;
+
+    #[inline]
+    fn next(&mut self) -> Option<u64> {
+        (self.next != self.end).then(|| {
+            let word = self.ring.words[self.next % WORDS].load(Relaxed);
+            self.next = self.next.wrapping_add(1);
+            word
+        })
+    }
+}
+
+impl<const WORDS: usize> Drop for Unread<'_, WORDS> {
+    fn drop(&mut self) {
+        self.ring.read.0.store(self.next, Release);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_write_that_would_use_the_spare_room_is_refused_whole() {
+        let (ring, writer) = (Ring::<4>::new(), Writer::new());
+        let pair = |spare| writer.write(&ring, 2, spare, |slots| (slots.put(1), slots.put(2)).1);
+        assert!(pair(2));
+        assert!(!pair(1));
+        assert_eq!(ring.unread().collect::<Vec<_>>(), [1, 2]);
+        assert!(pair(2));
+    }
+
+    #[test]
+    fn words_cross_threads_in_order() {
+        let ring = Ring::<64>::new();
+        std::thread::scope(|scope| {
+            scope.spawn(|| {
+                let writer = Writer::new();
+                for word in 0..20_000 {
+                    while !writer.write(&ring, 1, 0, |slots| slots.put(word)) {
+                        std::thread::yield_now();
+                    }
+                }
+            });
+            let mut expected = 0;
+            while expected < 20_000 {
+                for word in ring.unread() {
+                    assert_eq!(word, expected);
+                    expected += 1;
+                }
+                std::thread::yield_now();
+            }
+        });
+    }
+}

@@ -1,0 +1,124 @@
+//! How an event lies in a ring: a header word, the words of its kind, then its text.
+//!
+//! The header holds 52 bits of ticks, 8 of text length and 4 of tag. Text travels with each event,
+//! so that a new name costs the app's thread no look-up, lock or allocation.
+
+use crate::model::Frame;
+
+/// Longer names and marks are cut.
+pub const MAX_TEXT_BYTES: usize = 200;
+pub const MAX_UNIT_BYTES: usize = 16;
+
+pub(super) mod tag {
+    pub const BEGIN: u8 = 0;
+    pub const END: u8 = 1;
+    /// Then the value, and two words of unit.
+    pub const COUNTER: u8 = 2;
+    pub const MARK: u8 = 3;
+    /// Then [`super::frame_words`].
+    pub const FRAME: u8 = 4;
+    /// Then the start and end in ticks, and two words of details.
+    pub const CALL: u8 = 5;
+    /// Then the start and end in nanoseconds, and the kind and depth.
+    pub const TIMED_SPAN: u8 = 6;
+    /// Then the thread id. The text is its name.
+    pub const THREAD_START: u8 = 7;
+}
+
+#[inline(always)]
+pub(super) fn header(tag: u8, text_bytes: usize, ticks: u64) -> u64 {
+    ticks << 12 | (text_bytes as u64) << 4 | u64::from(tag)
+}
+
+/// The tag, the text's length and the ticks.
+#[inline]
+pub(super) fn split_header(header: u64) -> (u8, usize, u64) {
+    (header as u8 & 0xf, usize::from((header >> 4) as u8), header >> 12)
+}
+
+#[inline(always)]
+pub(super) fn clip(text: &str, max_bytes: usize) -> &str {
+    if text.len() <= max_bytes { text } else { &text[..text.floor_char_boundary(max_bytes)] }
+}
+
+/// Passes `text` to `put` in little-endian words, the last padded with zeroes.
+#[inline(always)]
+pub(super) fn put_text(text: &[u8], mut put: impl FnMut(u64)) {
+    let (words, rest) = text.as_chunks::<8>();
+    for word in words {
+        put(u64::from_le_bytes(*word));
+    }
+    // Two overlapping loads, since a copy of unknown length would be a call.
+    if let (Some(low), Some(high)) = (rest.first_chunk(), rest.last_chunk()) {
+        let (low, high) = (u32::from_le_bytes(*low), u32::from_le_bytes(*high));
+        put(u64::from(low) | u64::from(high) << (8 * (rest.len() - 4)));
+    } else if !rest.is_empty() {
+        put(rest.iter().rev().fold(0, |word, byte| word << 8 | u64::from(*byte)));
+    }
+}
+
+pub(super) fn pair(low: u32, high: u32) -> u64 {
+    u64::from(low) | u64::from(high) << 32
+}
+
+pub(super) fn unpair(word: u64) -> (u32, u32) {
+    (word as u32, (word >> 32) as u32)
+}
+
+pub(super) fn frame_words(frame: &Frame) -> [u64; 9] {
+    [
+        pair(frame.surface, frame.draws),
+        frame.number,
+        frame.end_ns,
+        frame.duration_ns,
+        frame.cpu_ns,
+        pair(frame.sleeps, frame.preemptions),
+        pair(frame.major_faults, frame.overlay_ns),
+        frame.vertices,
+        frame.upload_bytes,
+    ]
+}
+
+pub(super) fn frame_from_words(words: [u64; 9], tid: u32) -> Frame {
+    let [ids, number, end_ns, duration_ns, cpu_ns, switches, rest, vertices, upload_bytes] = words;
+    let (surface, draws) = unpair(ids);
+    let (sleeps, preemptions) = unpair(switches);
+    let (major_faults, overlay_ns) = unpair(rest);
+    Frame {
+        surface,
+        tid,
+        number,
+        end_ns,
+        duration_ns,
+        cpu_ns,
+        sleeps,
+        preemptions,
+        major_faults,
+        overlay_ns,
+        draws,
+        vertices,
+        upload_bytes,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_of_every_length_survives() {
+        let alphabet = b"abcdefghijklmnopqrstuvwxyz";
+        for length in 0..=alphabet.len() {
+            let mut bytes = Vec::new();
+            put_text(&alphabet[..length], |word| bytes.extend(word.to_le_bytes()));
+            assert_eq!(bytes.len(), length.next_multiple_of(8));
+            assert_eq!(bytes[..length], alphabet[..length]);
+            assert!(bytes[length..].iter().all(|byte| *byte == 0));
+        }
+    }
+
+    #[test]
+    fn clipping_keeps_whole_characters() {
+        assert_eq!(clip("aéé", 4), "aé");
+    }
+}

@@ -1,0 +1,139 @@
+//! The bounded channel from the sampler to one consumer.
+
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Weak};
+
+use crossbeam_channel::{Receiver, Sender};
+
+use crate::model::{Batch, Catalog, Event};
+
+const MAX_QUEUED_BATCHES: usize = 256;
+const MAX_QUEUED_BYTES: usize = 8 << 20;
+
+/// A batch on its way. It counts against its channel's limit until it is dropped.
+#[derive(Debug)]
+pub struct Delivery {
+    batch: Arc<Batch>,
+    size_bytes: usize,
+    queued_bytes: Arc<AtomicUsize>,
+}
+
+impl std::ops::Deref for Delivery {
+    type Target = Arc<Batch>;
+
+    fn deref(&self) -> &Arc<Batch> {
+        &self.batch
+    }
+}
+
+impl Drop for Delivery {
+    fn drop(&mut self) {
+        self.queued_bytes.fetch_sub(self.size_bytes, Relaxed);
+    }
+}
+
+/// Every batch from now on. The first, and the first after a loss, carry all definitions. It
+/// disconnects when the sampler stops, and dropping it unsubscribes.
+#[derive(Debug)]
+pub struct Feed {
+    receiver: Receiver<Delivery>,
+    _alive: Arc<()>,
+}
+
+impl std::ops::Deref for Feed {
+    type Target = Receiver<Delivery>;
+
+    fn deref(&self) -> &Self::Target {
+        &self.receiver
+    }
+}
+
+#[derive(Debug)]
+pub struct Subscriber {
+    sender: Sender<Delivery>,
+    consumer: Weak<()>,
+    queued_bytes: Arc<AtomicUsize>,
+    has_definitions: bool,
+    missed: Option<Event>,
+}
+
+pub(super) fn channel() -> (Subscriber, Feed) {
+    let (sender, receiver) = crossbeam_channel::bounded(MAX_QUEUED_BATCHES);
+    let alive = Arc::new(());
+    let subscriber = Subscriber {
+        sender,
+        consumer: Arc::downgrade(&alive),
+        queued_bytes: Arc::default(),
+        has_definitions: false,
+        missed: None,
+    };
+    (subscriber, Feed { receiver, _alive: alive })
+}
+
+impl Subscriber {
+    /// Never waits. Returns false once the consumer has gone.
+    pub(super) fn offer(&mut self, batch: &Arc<Batch>, catalog: &Catalog) -> bool {
+        if self.queued_bytes.load(Relaxed) >= MAX_QUEUED_BYTES || self.sender.is_full() {
+            self.miss(batch);
+            return self.consumer.strong_count() > 0;
+        }
+        let mut batch = Arc::clone(batch);
+        if !self.has_definitions {
+            let own = Arc::make_mut(&mut batch);
+            own.definitions = catalog.definitions();
+            own.events.extend(self.missed.take());
+            self.has_definitions = true;
+        }
+        let size_bytes = batch.size_bytes();
+        self.queued_bytes.fetch_add(size_bytes, Relaxed);
+        let delivery = Delivery { batch, size_bytes, queued_bytes: Arc::clone(&self.queued_bytes) };
+        self.sender.try_send(delivery).is_ok()
+    }
+
+    fn miss(&mut self, batch: &Batch) {
+        const CAUSE: &str = "the reader fell behind: use a faster link or disk, or record less";
+        let missed =
+            self.missed.get_or_insert_with(|| Event::data_loss(batch.start_ns, 0, 0, CAUSE));
+        let items =
+            batch.samples.len() + batch.frames.len() + batch.spans.len() + batch.marks.len();
+        missed.count += items as u64;
+        missed.end_ns = batch.end_ns;
+        self.has_definitions = false;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::{Definition, EventKind, Span};
+
+    fn megabyte_batch(index: u64) -> Arc<Batch> {
+        let spans = vec![Span::default(); (1 << 20) / size_of::<Span>() + 1];
+        Arc::new(Batch { start_ns: index, end_ns: index + 1, spans, ..Batch::default() })
+    }
+
+    #[test]
+    fn a_slow_consumer_is_told_what_it_missed_and_sent_the_definitions() {
+        let (mut subscriber, feed) = channel();
+        let mut catalog = Catalog::default();
+        assert!((0..20).all(|index| subscriber.offer(&megabyte_batch(index), &catalog)));
+        assert_eq!(feed.try_iter().count(), 8);
+
+        let name = Definition::Name(7, "defined meanwhile".into());
+        catalog.apply(&name);
+        subscriber.offer(&megabyte_batch(20), &catalog);
+        let batch = feed.try_recv().unwrap();
+        assert!(batch.definitions.contains(&name));
+        let loss = &batch.events[0];
+        assert_eq!((loss.kind, loss.start_ns, loss.end_ns), (EventKind::DataLoss, 8, 20));
+    }
+
+    #[test]
+    fn a_consumer_that_leaves_a_full_channel_is_noticed() {
+        let (mut subscriber, feed) = channel();
+        let catalog = Catalog::default();
+        assert!((0..20).all(|index| subscriber.offer(&megabyte_batch(index), &catalog)));
+        drop(feed);
+        assert!(!subscriber.offer(&megabyte_batch(20), &catalog));
+    }
+}

@@ -1,0 +1,65 @@
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use arc_swap::ArcSwap;
+
+use crate::model::Text;
+use crate::settings::Setting;
+
+/// What the sampler has learnt that sources need.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Watch {
+    /// Processes that some GPU source has lately reported.
+    pub gpu_pids: BTreeSet<u32>,
+    /// The thread that presents the busiest surface.
+    pub render_tid: Option<u32>,
+    /// Whether the app's GL context is llvmpipe's.
+    pub software_rendered: bool,
+}
+
+/// What a source is told about its surroundings.
+#[derive(Clone, Debug)]
+pub struct Context {
+    /// The folder that holds `proc` and `sys`.
+    pub root: PathBuf,
+    /// The app, as `proc` numbers it; `None` when a device is watched with no app.
+    pub own_pid: Option<u32>,
+    /// The settings at the start. Of two for one key, the later counts.
+    pub settings: Arc<[Setting]>,
+    pub watch: Arc<ArcSwap<Watch>>,
+}
+
+impl Context {
+    pub fn new(settings: &[Setting], in_app: bool) -> Self {
+        let root = settings.iter().rev().find_map(|setting| match setting {
+            Setting::Root(root) => Some(root.clone()),
+            _ => None,
+        });
+        let root = root.unwrap_or_else(|| "/".into());
+        // In a container that mounts the host's `proc`, our own idea of our pid is another one.
+        let listed_pid = || root.join("proc/self").read_link().ok()?.to_str()?.parse().ok();
+        let own_pid = in_app.then(|| listed_pid().unwrap_or_else(std::process::id));
+        Self { root, own_pid, settings: settings.into(), watch: Arc::default() }
+    }
+
+    /// The text of a file under the root, or why it cannot be had.
+    pub fn read(&self, path: impl AsRef<Path>) -> Result<String, Text> {
+        let path = self.root.join(path);
+        match std::fs::read(&path) {
+            // A process's name can be any bytes.
+            Ok(bytes) => Ok(String::from_utf8_lossy(&bytes).into_owned()),
+            Err(error) => Err(format!("cannot read {}: {error}", path.display()).into()),
+        }
+    }
+
+    pub fn process_name(&self, pid: u32) -> Option<String> {
+        Some(self.read(format!("proc/{pid}/comm")).ok()?.trim_end_matches('\n').to_owned())
+    }
+
+    /// The entries of a folder under the root that are numbers, such as processes or threads.
+    pub fn numbered_entries(&self, folder: impl AsRef<Path>) -> impl Iterator<Item = u32> {
+        let entries = self.root.join(folder).read_dir().into_iter().flatten().flatten();
+        entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok())
+    }
+}

@@ -1,0 +1,167 @@
+//! Mesa's llvmpipe is a tiler made of threads: vertex work and binning happen inside draw calls,
+//! and rasterising on workers named `llvmpipe-N`. Their CPU time is its load.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
+
+use super::busy::BusyMeter;
+use super::{Context, Report, Source, Value};
+use crate::clock::SECOND_NS;
+use crate::model::{CounterInfo, Device, Engine, Role, SourceState};
+
+pub(super) const NAME: &str = "llvmpipe";
+
+const RENDERER: CounterInfo = CounterInfo::new(
+    NAME,
+    "Renderer load (software)",
+    "%",
+    Role::Load(Engine::Renderer),
+    "Mean CPU time of llvmpipe's rasteriser threads",
+);
+const TILER: CounterInfo = CounterInfo::new(
+    NAME,
+    "Tiler load (software)",
+    "%",
+    Role::Load(Engine::Tiler),
+    "CPU time inside draw calls, where llvmpipe shades vertices and bins triangles",
+);
+
+const NO_WORKERS: &str = "llvmpipe has no rasteriser threads, as on one core; set LP_NUM_THREADS=1";
+const NO_HOOKS: &str = "draw calls are not timed; load GL through tilescope::timed_loader";
+
+static TILER_NS: AtomicU64 = AtomicU64::new(0);
+static DRAWS_ARE_TIMED: AtomicBool = AtomicBool::new(false);
+
+/// Books CPU time that this process spent inside llvmpipe's draw calls.
+pub fn add_tiler_time(cpu_ns: u64) {
+    TILER_NS.fetch_add(cpu_ns, Relaxed);
+    DRAWS_ARE_TIMED.store(true, Relaxed);
+}
+
+/// The rasteriser threads of one process.
+#[derive(Default)]
+struct Rasterisers {
+    /// Each thread's CPU time at the last reading, if there was one.
+    cpu_ns: BTreeMap<u32, Option<u64>>,
+    /// How many work at once. Each EGL display has its own set, under the same names.
+    width: u64,
+    meter: BusyMeter,
+}
+
+impl Rasterisers {
+    fn find(&mut self, context: &Context, pid: u32) {
+        let mut names = BTreeSet::new();
+        for tid in context.numbered_entries(format!("proc/{pid}/task")) {
+            if let Ok(name) = context.read(format!("proc/{pid}/task/{tid}/comm"))
+                && name.starts_with("llvmpipe-")
+            {
+                names.insert(name);
+                self.cpu_ns.entry(tid).or_default();
+            }
+        }
+        self.width = names.len() as u64;
+    }
+
+    /// `None` while there is only a baseline.
+    fn load_pct(&mut self, context: &Context, pid: u32, window_ns: u64) -> Option<Value> {
+        let mut booked_ns = None;
+        let mut failure = None;
+        self.cpu_ns.retain(|tid, before_ns| {
+            let text = context.read(format!("proc/{pid}/task/{tid}/schedstat"));
+            let text = text.inspect_err(|why| failure = Some(why.clone())).unwrap_or_default();
+            let now_ns = text.split_once(' ').and_then(|(field, _)| field.parse::<u64>().ok());
+            if let (Some(now_ns), Some(before_ns)) = (now_ns, *before_ns) {
+                let total_ns: &mut u64 = booked_ns.get_or_insert(0);
+                *total_ns = total_ns.saturating_add(now_ns.saturating_sub(before_ns));
+            }
+            *before_ns = now_ns;
+            now_ns.is_some()
+        });
+        if self.cpu_ns.is_empty() {
+            return Some(Err(failure.unwrap_or(NO_WORKERS.into())));
+        }
+        Some(self.meter.load_pct(booked_ns? / self.width.max(1), window_ns))
+    }
+}
+
+pub(super) struct Software {
+    context: Context,
+    own: Rasterisers,
+    next_search_ns: u64,
+    tiler_ns: u64,
+    tiler_meter: BusyMeter,
+}
+
+impl Software {
+    pub fn new(context: Context) -> Self {
+        Self {
+            context,
+            own: Rasterisers::default(),
+            next_search_ns: 0,
+            tiler_ns: TILER_NS.load(Relaxed),
+            tiler_meter: BusyMeter::default(),
+        }
+    }
+
+    fn tiler_pct(&mut self, window_ns: u64) -> Value {
+        if !DRAWS_ARE_TIMED.load(Relaxed) {
+            return Err(NO_HOOKS.into());
+        }
+        let before_ns = std::mem::replace(&mut self.tiler_ns, TILER_NS.load(Relaxed));
+        self.tiler_meter.load_pct(self.tiler_ns - before_ns, window_ns)
+    }
+}
+
+impl Source for Software {
+    fn poll(&mut self, report: &mut Report) {
+        let Some(pid) = self.context.own_pid else { return };
+        let is_in_use = self.context.watch.load().software_rendered;
+        if report.now_ns >= self.next_search_ns || is_in_use && self.own.cpu_ns.is_empty() {
+            self.own.find(&self.context, pid);
+            self.next_search_ns = report.now_ns + SECOND_NS;
+        }
+        if !is_in_use && self.own.cpu_ns.is_empty() {
+            return report.state(SourceState::failing(NAME, "nothing renders in software", ""));
+        }
+        report.state(SourceState::working(NAME, "software rendering, measured as CPU time"));
+        let window_ns = report.now_ns.saturating_sub(report.previous_ns);
+        let device = Some(&Device::SOFTWARE);
+        if let Some(load) = self.own.load_pct(&self.context, pid, window_ns) {
+            report.add(device, RENDERER.per_process(), pid, load);
+        }
+        report.add(device, TILER.per_process(), pid, self.tiler_pct(window_ns));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tilescope_testkit::Tree;
+
+    use super::*;
+    use crate::settings::Setting;
+
+    #[test]
+    fn renderer_load_is_the_mean_of_the_rasteriser_threads() {
+        let tree = Tree::new();
+        tree.link("proc/self", "7");
+        let thread = |tid: u32, name: &str, cpu_ms: u64| {
+            tree.write(format!("proc/7/task/{tid}/comm"), format!("{name}\n"));
+            tree.write(format!("proc/7/task/{tid}/schedstat"), format!("{cpu_ms}000000 5 5\n"));
+        };
+        let threads = |[main, first, second]: [u64; 3]| {
+            thread(7, "game", main);
+            thread(8, "llvmpipe-0", first);
+            thread(9, "llvmpipe-1", second);
+            thread(10, "llvmpipe-0", 1);
+        };
+        threads([1, 100, 100]);
+        let mut source = Software::new(Context::new(&[Setting::Root(tree.path().into())], true));
+        source.poll(&mut Report::new(0, 0));
+        threads([1000, 700, 500]);
+        let mut report = Report::new(0, SECOND_NS);
+        source.poll(&mut report);
+        assert_eq!(report.readings[0].value, Ok(50.0));
+        assert_eq!(report.readings[1].value, Err(NO_HOOKS.into()));
+    }
+}

@@ -1,0 +1,55 @@
+//! What the tests of several crates share.
+
+mod tree;
+
+use std::time::{Duration, Instant};
+
+use proptest::test_runner::{Config, RngSeed};
+pub use tree::Tree;
+
+/// Property tests that are quick, and the same on every run.
+pub fn seeded() -> Config {
+    Config {
+        cases: 128,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Config::default()
+    }
+}
+
+/// Polls until `check` gives a value. The limit only turns a hang into a failure.
+#[track_caller]
+pub fn wait_for<T>(what: &str, mut check: impl FnMut() -> Option<T>) -> T {
+    let deadline = Instant::now() + Duration::from_secs(60);
+    loop {
+        if let Some(value) = check() {
+            return value;
+        }
+        assert!(Instant::now() < deadline, "gave up waiting for {what}");
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}
+
+/// Runs the calling test in a process of its own, for tests of process-wide state. Returns the
+/// child's stderr in the parent, and `None` in the child.
+#[track_caller]
+pub fn in_own_process(environment: &[(&str, &str)], test: impl FnOnce()) -> Option<String> {
+    const MARKER: &str = "TILESCOPE_TEST_CHILD";
+    if std::env::var_os(MARKER).is_some() {
+        test();
+        return None;
+    }
+    let thread = std::thread::current();
+    let output = std::process::Command::new(std::env::current_exe().unwrap())
+        .args([thread.name().expect("a test's thread has its name"), "--exact", "--nocapture"])
+        .env_remove("TILESCOPE")
+        .env(MARKER, "1")
+        .envs(environment.iter().copied())
+        .output()
+        .unwrap();
+    let (stdout, stderr) =
+        (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
+    assert!(output.status.success(), "{}\n{stdout}\n{stderr}", output.status);
+    assert!(stdout.contains("running 1 test"), "the child ran no test:\n{stdout}");
+    Some(stderr.into_owned())
+}
