@@ -7,15 +7,18 @@
 #![deny(clippy::print_stdout, clippy::exit)]
 
 pub mod analysis;
+pub mod capture;
 pub mod clock;
 pub mod diagnostics;
 pub mod display;
 pub mod model;
 pub mod os;
 pub mod recording;
+pub mod remote;
 pub mod session;
 pub mod settings;
 pub mod sources;
+pub mod tunables;
 
 /// False under the `compile-out` feature, so that the optimiser removes everything behind it.
 pub const COMPILED_IN: bool = !cfg!(feature = "compile-out");

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::display::{Corner, Display, View};
+use crate::remote::Address;
 
 pub const VARIABLE: &str = "TILESCOPE";
 
@@ -99,6 +100,12 @@ pub enum Setting {
     CounterGroup(u32),
     Summary(PathBuf),
     Root(PathBuf),
+    Record(Option<PathBuf>),
+    RecordLimitBytes(Option<u64>),
+    RecordKeep(Option<usize>),
+    RecordDir(PathBuf),
+    Listen(Option<Address>),
+    TokenFile(PathBuf),
 }
 
 /// Gives a setting, or says what a valid value looks like.
@@ -139,6 +146,15 @@ const KEYS: &[(&str, Parser)] = &[
     ("counter_group", |text| number(text, 0..=1023).map(Setting::CounterGroup)),
     ("summary", |text| path(text).map(Setting::Summary)),
     ("root", |text| path(text).map(Setting::Root)),
+    ("record", |text| off_or(text, path).map(Setting::Record)),
+    ("record_limit_mb", |text| {
+        let megabytes = off_or(text, |text| number(text, 0.01..=1e6))?;
+        Ok(Setting::RecordLimitBytes(megabytes.map(|megabytes: f64| (megabytes * 1e6) as u64)))
+    }),
+    ("record_keep", |text| off_or(text, |text| number(text, 1..=100_000)).map(Setting::RecordKeep)),
+    ("record_dir", |text| path(text).map(Setting::RecordDir)),
+    ("listen", |text| off_or(text, Address::to_listen_at).map(Setting::Listen)),
+    ("token_file", |text| path(text).map(Setting::TokenFile)),
 ];
 
 impl Setting {
@@ -168,7 +184,7 @@ impl Setting {
     }
 }
 
-fn excerpt(text: &str) -> &str {
+pub(crate) fn excerpt(text: &str) -> &str {
     &text[..text.floor_char_boundary(80)]
 }
 
@@ -176,7 +192,7 @@ fn list<T>(entries: &[(&str, T)]) -> String {
     entries.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(", ")
 }
 
-fn choice<T: Copy>(text: &str, choices: &[(&str, T)]) -> Result<T, String> {
+pub(crate) fn choice<T: Copy>(text: &str, choices: &[(&str, T)]) -> Result<T, String> {
     let found = choices.iter().find(|(name, _)| name.eq_ignore_ascii_case(text));
     found.map(|(_, value)| *value).ok_or_else(|| format!("one of {}", list(choices)))
 }
@@ -185,7 +201,7 @@ fn switch(text: &str) -> Result<bool, String> {
     choice(text, &[("on", true), ("off", false)])
 }
 
-fn number<T>(text: &str, range: RangeInclusive<T>) -> Result<T, String>
+pub(crate) fn number<T>(text: &str, range: RangeInclusive<T>) -> Result<T, String>
 where
     T: std::str::FromStr + PartialOrd + std::fmt::Display,
 {
@@ -204,8 +220,15 @@ where
     number(text, range).map(Some).map_err(|valid| format!("auto or {valid}"))
 }
 
+fn off_or<T>(text: &str, parse: fn(&str) -> Result<T, String>) -> Result<Option<T>, String> {
+    if text.eq_ignore_ascii_case("off") {
+        return Ok(None);
+    }
+    parse(text).map(Some).map_err(|valid| format!("off or {valid}"))
+}
+
 /// Made absolute at once, since the host may change its folder later.
-fn path(text: &str) -> Result<PathBuf, String> {
+pub(crate) fn path(text: &str) -> Result<PathBuf, String> {
     const MAX_PATH_BYTES: usize = 4096;
     let path = text.replace("%p", &std::process::id().to_string());
     (std::path::absolute(path).ok().filter(|_| text.len() < MAX_PATH_BYTES))

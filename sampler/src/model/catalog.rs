@@ -3,11 +3,12 @@ use std::sync::Arc;
 
 use super::{
     Counter, CounterId, Definition, Device, DeviceId, NameId, Origin, Program, RenderTarget,
-    SourceState, Text,
+    SourceState, Text, TunableValue,
 };
 
 pub const MAX_NAMES: usize = 4096;
 pub const MAX_COUNTERS: usize = 2048;
+pub const MAX_TUNABLES: usize = 256;
 
 /// A sorted map that forgets its oldest entry to stay within `LIMIT`.
 #[derive(Clone, Debug)]
@@ -60,6 +61,7 @@ pub struct Catalog {
     pub sources: Table<Text, SourceState, 256>,
     pub targets: Table<u32, RenderTarget, 1024>,
     pub programs: Table<u32, Program, 1024>,
+    pub tunables: Table<Arc<str>, TunableValue, MAX_TUNABLES>,
 }
 
 impl Catalog {
@@ -77,6 +79,7 @@ impl Catalog {
             Definition::Source(state) => self.sources.set(state.name.clone(), state),
             Definition::RenderTarget(target) => self.targets.set(target.id, target),
             Definition::Program(program) => self.programs.set(program.id, program),
+            Definition::Tunable(name, value) => self.tunables.set(name.clone(), value),
         }
     }
 
@@ -91,6 +94,9 @@ impl Catalog {
         all.extend(self.sources.values().cloned().map(Definition::Source));
         all.extend(self.targets.values().cloned().map(Definition::RenderTarget));
         all.extend(self.programs.values().cloned().map(Definition::Program));
+        all.extend(
+            self.tunables.iter().map(|(id, it)| Definition::Tunable(id.clone(), it.clone())),
+        );
         all
     }
 

@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use super::{Counter, DeviceId, NameId, Text};
+use super::{Counter, DeviceId, NameId, Text, TunableValue};
 
 /// Gives an id its meaning. A later definition of the same id replaces the earlier one.
 #[derive(Clone, Debug, PartialEq)]
@@ -14,6 +14,8 @@ pub enum Definition {
     Source(SourceState),
     RenderTarget(RenderTarget),
     Program(Program),
+    /// A tunable's name and its value from now on.
+    Tunable(Arc<str>, TunableValue),
 }
 
 impl Definition {

@@ -4,11 +4,13 @@ mod batch;
 mod catalog;
 mod counter;
 mod definition;
+mod tunable;
 
 pub use batch::{Batch, Event, EventKind, Frame, Mark, Sample, Span, SpanKind};
-pub use catalog::{Catalog, MAX_COUNTERS, MAX_NAMES, Table};
+pub use catalog::{Catalog, MAX_COUNTERS, MAX_NAMES, MAX_TUNABLES, Table};
 pub use counter::{Counter, CounterInfo, Engine, Role, Text};
 pub use definition::{Definition, Device, Origin, Program, RenderTarget, SourceState};
+pub use tunable::TunableValue;
 
 pub type CounterId = u32;
 pub type DeviceId = u8;

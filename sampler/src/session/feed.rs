@@ -8,7 +8,7 @@ use crossbeam_channel::{Receiver, Sender};
 use crate::model::{Batch, Catalog, Event};
 
 const MAX_QUEUED_BATCHES: usize = 256;
-const MAX_QUEUED_BYTES: usize = 8 << 20;
+pub(super) const MAX_QUEUED_BYTES: usize = 8 << 20;
 
 /// A batch on its way. It counts against its channel's limit until it is dropped.
 #[derive(Debug)]
@@ -53,17 +53,19 @@ pub struct Subscriber {
     sender: Sender<Delivery>,
     consumer: Weak<()>,
     queued_bytes: Arc<AtomicUsize>,
+    max_queued_bytes: usize,
     has_definitions: bool,
     missed: Option<Event>,
 }
 
-pub(super) fn channel() -> (Subscriber, Feed) {
+pub(crate) fn channel(max_queued_bytes: usize) -> (Subscriber, Feed) {
     let (sender, receiver) = crossbeam_channel::bounded(MAX_QUEUED_BATCHES);
     let alive = Arc::new(());
     let subscriber = Subscriber {
         sender,
         consumer: Arc::downgrade(&alive),
         queued_bytes: Arc::default(),
+        max_queued_bytes,
         has_definitions: false,
         missed: None,
     };
@@ -71,11 +73,15 @@ pub(super) fn channel() -> (Subscriber, Feed) {
 }
 
 impl Subscriber {
+    pub(super) fn has_consumer(&self) -> bool {
+        self.consumer.strong_count() > 0
+    }
+
     /// Never waits. Returns false once the consumer has gone.
     pub(super) fn offer(&mut self, batch: &Arc<Batch>, catalog: &Catalog) -> bool {
-        if self.queued_bytes.load(Relaxed) >= MAX_QUEUED_BYTES || self.sender.is_full() {
+        if self.queued_bytes.load(Relaxed) >= self.max_queued_bytes || self.sender.is_full() {
             self.miss(batch);
-            return self.consumer.strong_count() > 0;
+            return self.has_consumer();
         }
         let mut batch = Arc::clone(batch);
         if !self.has_definitions {
@@ -114,7 +120,7 @@ mod tests {
 
     #[test]
     fn a_slow_consumer_is_told_what_it_missed_and_sent_the_definitions() {
-        let (mut subscriber, feed) = channel();
+        let (mut subscriber, feed) = channel(MAX_QUEUED_BYTES);
         let mut catalog = Catalog::default();
         assert!((0..20).all(|index| subscriber.offer(&megabyte_batch(index), &catalog)));
         assert_eq!(feed.try_iter().count(), 8);
@@ -130,7 +136,7 @@ mod tests {
 
     #[test]
     fn a_consumer_that_leaves_a_full_channel_is_noticed() {
-        let (mut subscriber, feed) = channel();
+        let (mut subscriber, feed) = channel(MAX_QUEUED_BYTES);
         let catalog = Catalog::default();
         assert!((0..20).all(|index| subscriber.offer(&megabyte_batch(index), &catalog)));
         drop(feed);

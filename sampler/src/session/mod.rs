@@ -1,7 +1,8 @@
 //! The process's one running sampler, and the calls that steer it from any thread.
 
 mod builder;
-mod feed;
+pub(crate) mod feed;
+mod outputs;
 mod sampler;
 mod summary_file;
 
@@ -13,6 +14,8 @@ use std::time::Duration;
 use arc_swap::ArcSwapOption;
 pub use builder::BatchBuilder;
 pub use feed::Feed;
+pub(crate) use outputs::Outcome;
+pub(crate) use sampler::Controls;
 pub use sampler::{Command, Options, Sampler};
 
 use crate::analysis::{Figures, Summary};
@@ -106,6 +109,8 @@ pub fn send(command: Command) -> bool {
 }
 
 /// Changes one setting while running. The keys and values are those of [`Settings`].
+///
+/// Only `record` and `listen` wait, for at most 3 s, to say whether the file or socket opened.
 pub fn set(key: &str, value: impl ToString) -> Result<(), SettingError> {
     let setting = Setting::parse(key, &value.to_string())?;
     match current() {

@@ -8,6 +8,7 @@ use arc_swap::ArcSwap;
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
 
 use super::feed::{self, Feed, Subscriber};
+use super::outputs::{Outcome, Outputs};
 use super::summary_file::SummaryFile;
 use super::{BatchBuilder, PATIENCE};
 use crate::analysis::{Analysis, Figures, Summary};
@@ -15,7 +16,7 @@ use crate::model::{Definition, Event, EventKind, Mark, Origin, WHOLE};
 use crate::recording::Drain;
 use crate::settings::{Setting, SettingError};
 use crate::sources::{self, Context, SourceEntry, Sources};
-use crate::{clock, diagnostics, os};
+use crate::{clock, diagnostics, os, tunables};
 
 const DEFAULT_PERIOD: Duration = Duration::from_millis(100);
 const SUMMARY_INTERVAL: Duration = Duration::from_secs(1);
@@ -40,6 +41,8 @@ impl Default for Options {
 #[derive(Debug)]
 pub enum Command {
     Change(Setting),
+    /// A `record` or `listen` setting, with a caller who waits to hear how it went.
+    ChangeOutput(Setting, Outcome),
     Mark(String),
     Define(Definition),
     Renderer {
@@ -53,9 +56,38 @@ pub enum Command {
     Stop,
 }
 
-/// A handle on a sampler thread.
+/// Steers a sampler thread.
+#[derive(Clone)]
+pub(crate) struct Controls(Sender<Command>);
+
+impl Controls {
+    pub fn send(&self, command: Command) -> Result<(), SettingError> {
+        self.0.try_send(command).map_err(|_| SettingError("the sampler is busy; try again".into()))
+    }
+
+    pub fn change(&self, setting: Setting) -> Result<(), SettingError> {
+        match setting {
+            Setting::Root(_) => Err(SettingError("root can only be set at the start".into())),
+            Setting::Record(_) | Setting::Listen(_) => {
+                Outcome::wait_for(|outcome| self.send(Command::ChangeOutput(setting, outcome)))
+            }
+            _ => {
+                super::apply_to_process(&setting);
+                self.send(Command::Change(setting))
+            }
+        }
+    }
+
+    pub fn subscribe(&self, max_queued_bytes: usize) -> Feed {
+        let (subscriber, feed) = feed::channel(max_queued_bytes);
+        let _ = self.0.send_timeout(Command::Subscribe(subscriber), PATIENCE);
+        feed
+    }
+}
+
+/// A handle on a sampler thread. Dropping it stops the thread.
 pub struct Sampler {
-    commands: Sender<Command>,
+    controls: Controls,
     figures: Arc<ArcSwap<Figures>>,
     /// Disconnects when the thread has finished.
     finished: Receiver<()>,
@@ -66,36 +98,31 @@ impl Sampler {
         let (commands, inbox) = crossbeam_channel::bounded(256);
         let (running, finished) = crossbeam_channel::bounded(1);
         let figures = Arc::new(ArcSwap::default());
+        let controls = Controls(commands);
+        let outputs = Outputs::new(controls.clone(), options.in_app);
         let published = Arc::clone(&figures);
         os::spawn("ts-sampler", move || {
             let drain = options.in_app.then(Drain::new);
             let _ = running.send(());
-            Worker::new(options, drain, published).run(&inbox);
+            Worker::new(options, drain, published, outputs).run(&inbox);
         })?;
         // What is recorded from here on must not be taken for an earlier session's.
         finished.recv_timeout(PATIENCE).map_err(|_| io::Error::other("the last one still runs"))?;
-        Ok(Self { commands, figures, finished })
+        Ok(Self { controls, figures, finished })
     }
 
     /// Never waits. Returns whether the command was taken.
     pub fn send(&self, command: Command) -> bool {
-        self.commands.try_send(command).is_ok()
+        self.controls.send(command).is_ok()
     }
 
     /// Changes a setting while running.
     pub fn change(&self, setting: Setting) -> Result<(), SettingError> {
-        if matches!(setting, Setting::Root(_)) {
-            return Err(SettingError("root can only be set at the start".into()));
-        }
-        super::apply_to_process(&setting);
-        let taken = self.send(Command::Change(setting));
-        taken.then_some(()).ok_or_else(|| SettingError("the sampler is busy; try again".into()))
+        self.controls.change(setting)
     }
 
     pub fn subscribe(&self) -> Feed {
-        let (subscriber, feed) = feed::channel();
-        let _ = self.commands.send_timeout(Command::Subscribe(subscriber), PATIENCE);
-        feed
+        self.controls.subscribe(feed::MAX_QUEUED_BYTES)
     }
 
     pub fn figures(&self) -> Arc<Figures> {
@@ -105,14 +132,21 @@ impl Sampler {
     /// Waits until everything recorded so far is in the feeds, the figures and the result.
     pub fn summary(&self) -> Option<Summary> {
         let (answer, answered) = crossbeam_channel::bounded(1);
-        self.commands.send_timeout(Command::Flush(answer), PATIENCE).ok()?;
+        self.controls.0.send_timeout(Command::Flush(answer), PATIENCE).ok()?;
         answered.recv_timeout(PATIENCE).ok()
     }
 
     /// Publishes a last batch and waits, for a limited time, until files and sources are closed.
     pub fn stop(&self) {
-        let _ = self.commands.send_timeout(Command::Stop, PATIENCE);
+        let _ = self.controls.0.send_timeout(Command::Stop, PATIENCE);
         let _ = self.finished.recv_timeout(PATIENCE);
+    }
+}
+
+impl Drop for Sampler {
+    fn drop(&mut self) {
+        // The thread holds a sender of its own, so it never sees a disconnection.
+        self.send(Command::Stop);
     }
 }
 
@@ -126,12 +160,20 @@ struct Worker {
     analysis: Analysis,
     figures: Arc<ArcSwap<Figures>>,
     subscribers: Vec<Subscriber>,
+    outputs: Outputs,
+    /// The count of tunable edits that has been published.
+    tunable_edits: u32,
     summary_file: Option<SummaryFile>,
     last_summary: Instant,
 }
 
 impl Worker {
-    fn new(options: Options, drain: Option<Drain>, figures: Arc<ArcSwap<Figures>>) -> Self {
+    fn new(
+        options: Options,
+        drain: Option<Drain>,
+        figures: Arc<ArcSwap<Figures>>,
+        outputs: Outputs,
+    ) -> Self {
         let context = Context::new(&options.settings, options.in_app);
         let start_ns = clock::now_ns();
         let mut builder = BatchBuilder::new(start_ns);
@@ -153,11 +195,15 @@ impl Worker {
             analysis: Analysis::default(),
             figures,
             subscribers: Vec::new(),
+            outputs,
+            tunable_edits: 0,
             summary_file: None,
             last_summary: Instant::now(),
         };
         // Of two values for one key only the later counts, so the earlier must open no file.
         let mut settings = options.settings;
+        // These two depend on other settings.
+        settings.sort_by_key(|it| matches!(it, Setting::Record(_) | Setting::Listen(_)));
         while !settings.is_empty() {
             let setting = settings.remove(0);
             let key = std::mem::discriminant(&setting);
@@ -197,12 +243,20 @@ impl Worker {
         if let Some(file) = self.summary_file {
             file.finish(self.analysis.summary());
         }
+        self.outputs.finish();
         self.sources.stop();
     }
 
     fn obey(&mut self, command: Command) {
         match command {
             Command::Change(setting) => self.change(setting),
+            Command::ChangeOutput(setting, outcome) => {
+                // A capture holds what was recorded between its start and its stop, and no more.
+                if matches!(setting, Setting::Record(_)) {
+                    self.close_period();
+                }
+                self.outputs.change(setting, outcome);
+            }
             Command::Mark(text) => {
                 self.builder.mark(Mark { time_ns: clock::now_ns(), tid: 0, text })
             }
@@ -240,7 +294,7 @@ impl Worker {
                     .inspect_err(|error| diagnostics::warn(format_args!("no summary: {error}")))
                     .ok();
             }
-            _ => {}
+            other => self.outputs.change(other, Outcome::unheard()),
         }
     }
 
@@ -267,11 +321,17 @@ impl Worker {
     }
 
     fn publish(&mut self) {
+        if self.drain.is_some() {
+            for definition in tunables::definitions_if_edited(&mut self.tunable_edits) {
+                self.builder.define(definition);
+            }
+        }
         let batch = Arc::new(self.builder.finish(clock::now_ns()));
         self.analysis.push(&batch);
         self.sources.observe(&batch, &self.builder, self.analysis.render_thread());
         self.figures.store(Arc::new(self.analysis.figures(None)));
         self.subscribers.retain_mut(|it| it.offer(&batch, self.builder.catalog()));
+        self.outputs.offer(&batch, self.builder.catalog());
         if let Some(file) = &self.summary_file
             && self.last_summary.elapsed() + self.period / 2 >= SUMMARY_INTERVAL
         {

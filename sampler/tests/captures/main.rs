@@ -1,0 +1,9 @@
+//! Captures, sockets and tunables.
+
+#![cfg(not(feature = "compile-out"))]
+
+mod format;
+mod recording;
+mod remote;
+mod sample;
+mod tunables;
