@@ -1,1 +1,53 @@
+//! A profiler that lives inside an OpenGL ES app, and shows its frame rate, tiler and renderer
+//! load, timing blocks, counters and marks on the app's own screen.
+//!
+//! ```no_run
+//! # fn get_proc_address(_: &std::ffi::CStr) -> *const std::ffi::c_void { std::ptr::null() }
+//! # let (width, height, step_and_draw, swap_buffers) = (1280, 720, || (), || ());
+//! // SAFETY: the context is current whenever the overlay is called.
+//! let mut overlay = unsafe { tilescope::Overlay::new(get_proc_address) };
+//! loop {
+//!     overlay.begin_frame();
+//!     {
+//!         tilescope::block!("scene");
+//!         step_and_draw();
+//!     }
+//!     overlay.draw(tilescope::Target::window(width, height));
+//!     swap_buffers();
+//! }
+//! ```
+//!
+//! [`block!`], [`counter!`] and [`mark!`] work on any thread. [`figures`] gives what the overlay
+//! shows, and [`Settings`] and the `TILESCOPE` variable change how it behaves. The `compile-out`
+//! feature turns every call into nothing.
 
+#![warn(missing_docs)]
+#![deny(clippy::print_stdout, clippy::exit)]
+
+mod gles;
+mod history;
+mod hooks;
+mod input;
+mod layout;
+mod screen;
+mod ui;
+
+pub use gles::{Overlay, Target};
+pub use hooks::timed_loader;
+pub use input::Input;
+pub use layout::Rect;
+pub use tilescope_sampler::analysis::{
+    BlockFigures, CounterFigure, Figures, FrameStatistics, LoadScope, Loads, Summary,
+};
+pub use tilescope_sampler::display::{View, set_view, toggle, view};
+pub use tilescope_sampler::recording::{Block, is_recording, set_recording};
+pub use tilescope_sampler::session::{figures, reset_statistics, set, shutdown, start, summary};
+pub use tilescope_sampler::settings::{SettingError, Settings};
+pub use tilescope_sampler::{block, counter, mark};
+
+/// For Tilescope's own crates. Not a stable interface.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::gles::{delete_shared_objects, set_opaque};
+    pub use crate::hooks::{Call, Image, around, context_changed, load_queries, texel_bytes, wrap};
+}

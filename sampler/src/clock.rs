@@ -18,6 +18,14 @@ const SCRIPTED: u8 = 3;
 static MODE: AtomicU8 = AtomicU8::new(UNDECIDED);
 static SCRIPTED_NS: AtomicU64 = AtomicU64::new(0);
 
+static TICKS_PER_MS: AtomicU64 = AtomicU64::new(MILLISECOND_NS);
+
+/// Roughly, as the sampler last measured it.
+#[inline]
+pub fn ticks_per_ms() -> u64 {
+    TICKS_PER_MS.load(Relaxed)
+}
+
 pub fn now_ns() -> u64 {
     if MODE.load(Relaxed) == SCRIPTED { SCRIPTED_NS.load(Relaxed) } else { os::monotonic_ns() }
 }
@@ -74,6 +82,7 @@ impl TickMap {
     /// Call after noting which events to convert, so that all of them lie in the past.
     pub fn advance(&mut self) {
         self.advance_to(read_both());
+        TICKS_PER_MS.store((MILLISECOND_NS as f64 / self.ns_per_tick) as u64, Relaxed);
     }
 
     fn advance_to(&mut self, (ticks, now_ns): (u64, u64)) {

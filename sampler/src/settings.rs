@@ -97,6 +97,7 @@ pub enum Setting {
     Budget(Option<Duration>),
     Blocks(bool),
     DriverCalls(DriverCalls),
+    Shaders(bool),
     CounterGroup(u32),
     Summary(PathBuf),
     Root(PathBuf),
@@ -143,6 +144,7 @@ const KEYS: &[(&str, Parser)] = &[
         choice(text, &[("off", Off), ("expensive", Expensive), ("all", All)])
             .map(Setting::DriverCalls)
     }),
+    ("shaders", |text| switch(text).map(Setting::Shaders)),
     ("counter_group", |text| number(text, 0..=1023).map(Setting::CounterGroup)),
     ("summary", |text| path(text).map(Setting::Summary)),
     ("root", |text| path(text).map(Setting::Root)),

@@ -33,6 +33,12 @@ pub struct Figures {
     pub render_thread_cpu_pct: Option<f64>,
     /// Time inside the overlay's two calls, per frame.
     pub overlay_ms: Option<f64>,
+    /// Draw calls per frame. This and the next two need GL to be loaded through the timed loader.
+    pub draws_per_frame: Option<f64>,
+    /// Vertices per frame, not counting indirect and multi-draws.
+    pub vertices_per_frame: Option<f64>,
+    /// Bytes given to textures and buffers per frame.
+    pub upload_bytes_per_frame: Option<f64>,
     /// The timing blocks that ended, in the order in which they were first seen.
     pub blocks: Vec<BlockFigures>,
     /// The counters of the app, its process, the GPUs and the machine.
@@ -147,6 +153,10 @@ fn frame_figures(surface: &Surface) -> Figures {
     let ratio = |above: f64, below: f64| (below > 0.0).then(|| above / below);
     let (count, wall_ms) = (recent.len() as f64, total_ms(|frame| frame.duration_ns));
     let cpu_known_ms = total_ms(|frame| if frame.cpu_ns > 0 { frame.duration_ns } else { 0 });
+    let is_hooked = recent.iter().any(|frame| frame.draws > 0 || frame.upload_bytes > 0);
+    let per_frame = |part: fn(&Frame) -> u64| {
+        is_hooked.then(|| recent.iter().map(|frame| part(frame) as f64).sum::<f64>() / count)
+    };
     let has_stopped = surface.run.presented > 1;
     Figures {
         fps: ratio(1e3 * count, wall_ms).or(has_stopped.then_some(0.0)),
@@ -155,6 +165,9 @@ fn frame_figures(surface: &Surface) -> Figures {
         render_thread_cpu_pct: ratio(100.0 * total_ms(|frame| frame.cpu_ns), cpu_known_ms)
             .map(|pct| pct.min(100.0)),
         overlay_ms: ratio(total_ms(|frame| frame.overlay_ns.into()), count),
+        draws_per_frame: per_frame(|frame| frame.draws.into()),
+        vertices_per_frame: per_frame(|frame| frame.vertices),
+        upload_bytes_per_frame: per_frame(|frame| frame.upload_bytes),
         ..Figures::default()
     }
 }

@@ -31,6 +31,7 @@ static CURRENT: ArcSwapOption<Sampler> = ArcSwapOption::const_empty();
 static LIFECYCLE: Mutex<()> = Mutex::new(());
 /// A forked child has none of our threads, and our locks may be held for ever in it.
 static FORKED: AtomicBool = AtomicBool::new(false);
+static KEEPS_SHADERS: AtomicBool = AtomicBool::new(false);
 static DRIVER_CALLS: AtomicU8 = AtomicU8::new(DriverCalls::Expensive as u8);
 
 /// Starts sampling. Returns false, and changes nothing, if it has started already or cannot start.
@@ -95,6 +96,7 @@ extern "C" fn in_forked_child() {
     recording::set_sampling(false);
 }
 
+#[inline]
 pub fn is_forked_child() -> bool {
     FORKED.load(Relaxed)
 }
@@ -124,10 +126,16 @@ pub fn set(key: &str, value: impl ToString) -> Result<(), SettingError> {
 fn apply_to_process(setting: &Setting) {
     Display::update(|display| setting.apply_to(display));
     match *setting {
+        Setting::Shaders(on) => KEEPS_SHADERS.store(on, Relaxed),
         Setting::Blocks(on) => recording::set_recording(on),
         Setting::DriverCalls(which) => DRIVER_CALLS.store(which as u8, Relaxed),
         _ => {}
     }
+}
+
+/// Whether the GLSL of linked programs is recorded.
+pub fn keeps_shaders() -> bool {
+    KEEPS_SHADERS.load(Relaxed)
 }
 
 #[inline]

@@ -1,0 +1,33 @@
+PREFIX ?= /usr/local
+CARGO_TARGET_DIR ?= target
+RELEASE := $(CARGO_TARGET_DIR)/release
+
+DEMO_PACKAGES := gcc libc6-dev libegl1 libegl-mesa0 libgles2 libgl1-mesa-dri \
+	libx11-xcb1 libxcursor1 libxi6 libxkbcommon-x11-0
+
+.PHONY: demo test lint bench install setup rust
+
+demo: rust
+	@scripts/install-packages $(DEMO_PACKAGES)
+	cargo run --locked --release -p tilescope-demo -- --screenshot $(CARGO_TARGET_DIR)/demo.png $(ARGS)
+
+test: setup
+	cargo test --locked --workspace --no-fail-fast
+
+lint: setup
+	cargo fmt --all --check
+	cargo clippy --locked --workspace --all-targets -- -D warnings
+
+bench: setup
+	@cargo bench --locked --workspace --quiet --bench '*'
+
+install: rust
+	cargo build --locked --release -p tilescope-cli -p tilescope-demo
+	install -D -t "$(DESTDIR)$(PREFIX)/bin" $(RELEASE)/tilescope $(RELEASE)/tilescope-demo
+
+setup: rust
+	@scripts/install-packages $(DEMO_PACKAGES) $$(cat scripts/packages.txt)
+	@for script in scripts/setup.d/*; do [ ! -x "$$script" ] || "$$script" || exit; done
+
+rust:
+	@command -v cargo >/dev/null || { echo "Tilescope needs Rust 1.95 or later: see https://rustup.rs" >&2; exit 1; }

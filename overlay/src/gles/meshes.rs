@@ -1,0 +1,150 @@
+//! Paints a picture's meshes with egui_glow.
+//!
+//! egui_glow restores nothing, reads the host's error flag, and deletes its objects only through
+//! calls to the context. So the loader that it is given swaps those functions for stand-ins, and
+//! the guard sets the state instead.
+
+use std::cell::RefCell;
+use std::ffi::c_void;
+use std::sync::Arc;
+
+use egui::epaint::ImageDelta;
+use egui::{ColorImage, ImageData, TextureId, TextureOptions};
+
+use super::context::Gl;
+use super::functions::Symbols;
+use super::guard::{Attribute, Guard, State};
+use super::objects::Object;
+use crate::ui::Picture;
+
+thread_local! {
+    /// What egui_glow has asked to delete.
+    static RELEASED: RefCell<Vec<Object>> = const { RefCell::new(Vec::new()) };
+}
+
+fn stand_in(name: &str) -> Option<*const c_void> {
+    extern "system" fn no_error() -> u32 {
+        glow::NO_ERROR
+    }
+    extern "system" fn ignore_1(_: u32) {}
+    extern "system" fn ignore_2(_: u32, _: u32) {}
+    extern "system" fn ignore_4(_: u32, _: u32, _: u32, _: u32) {}
+    extern "system" fn ignore_mask(_: u8, _: u8, _: u8, _: u8) {}
+    extern "system" fn ignore_area(_: i32, _: i32, _: i32, _: i32) {}
+    // glow makes and deletes objects one at a time.
+    extern "system" fn pretend_to_generate(_: i32, name: &mut u32) {
+        *name = 1;
+    }
+    fn release(object: Object) {
+        let _ = RELEASED.try_with(|released| released.borrow_mut().push(object));
+    }
+    extern "system" fn release_program(name: u32) {
+        release(Object::Program(name));
+    }
+    extern "system" fn release_texture(_: i32, name: &u32) {
+        release(Object::Texture(*name));
+    }
+    extern "system" fn release_buffer(_: i32, name: &u32) {
+        release(Object::Buffer(*name));
+    }
+    Some(match name {
+        "glGetError" => no_error as _,
+        "glEnable" | "glDisable" | "glBindVertexArray" => ignore_1 as _,
+        "glBlendEquationSeparate" => ignore_2 as _,
+        "glBlendFuncSeparate" => ignore_4 as _,
+        "glColorMask" => ignore_mask as _,
+        "glViewport" | "glScissor" => ignore_area as _,
+        "glGenVertexArrays" => pretend_to_generate as _,
+        "glDeleteProgram" => release_program as _,
+        "glDeleteTextures" => release_texture as _,
+        "glDeleteBuffers" => release_buffer as _,
+        _ => return None,
+    })
+}
+
+pub(super) struct Meshes {
+    painter: egui_glow::Painter,
+    /// Takes the place of egui_glow's own, whose name it would never give up.
+    vertex_array: Option<u32>,
+    uploaded_atlas: Arc<ColorImage>,
+}
+
+impl Meshes {
+    pub fn new(guard: &mut Guard<'_>, symbols: &Symbols) -> Result<Self, String> {
+        let gl = guard.gl;
+        let vertex_array = gl.GenVertexArrays.map(|generator| gl.generate(generator));
+        take_attributes(guard, vertex_array);
+        let loader =
+            |name: &str| stand_in(name).or_else(|| symbols.find(name, "")).unwrap_or_default();
+        // SAFETY: the context is current, and each pointer has the type of the function that it
+        // stands for.
+        let context = unsafe { glow::Context::from_loader_function(loader) };
+        let painter =
+            egui_glow::Painter::new(Arc::new(context), "", Some(gl.shader_version), false)
+                .map_err(|error| error.to_string())?;
+        Ok(Self { painter, vertex_array, uploaded_atlas: Arc::default() })
+    }
+
+    /// Paints into the bound framebuffer, whose size is the picture's.
+    pub fn paint(&mut self, guard: &mut Guard<'_>, picture: &Picture) {
+        if !Arc::ptr_eq(&self.uploaded_atlas, &picture.atlas) {
+            // Whole, so that the driver can give it new storage and need not wait for its readers.
+            let atlas = ImageData::Color(Arc::clone(&picture.atlas));
+            self.painter.set_texture(
+                TextureId::default(),
+                &ImageDelta::full(atlas, TextureOptions::LINEAR),
+            );
+            self.uploaded_atlas = Arc::clone(&picture.atlas);
+        }
+        take_attributes(guard, self.vertex_array);
+        guard.set(State::Switch(glow::SCISSOR_TEST, true));
+        guard.keep(State::Scissor([0; 4]));
+        let scale = picture.layout.pixels_per_point();
+        let [width, height] = picture.size_px.map(|side| side as f32);
+        for primitive in &picture.primitives {
+            let clip = primitive.clip_rect * scale;
+            let [left, right] =
+                [clip.min.x, clip.max.x].map(|x| x.clamp(0.0, width).round() as i32);
+            let [top, bottom] =
+                [clip.min.y, clip.max.y].map(|y| (height - y).clamp(0.0, height).round() as i32);
+            if left < right && bottom < top {
+                State::Scissor([left, bottom, right - left, top - bottom]).write(guard.gl);
+                self.painter.paint_primitives(
+                    picture.size_px,
+                    scale,
+                    std::slice::from_ref(primitive),
+                );
+            }
+        }
+    }
+
+    /// Makes no GL call.
+    pub fn release(&mut self) -> Vec<Object> {
+        self.painter.destroy();
+        let mut objects = RELEASED.try_with(RefCell::take).unwrap_or_default();
+        objects.extend(self.vertex_array.take().map(Object::VertexArray));
+        objects
+    }
+}
+
+impl Drop for Meshes {
+    fn drop(&mut self) {
+        self.release();
+    }
+}
+
+/// Lets egui_glow bind buffers and set attributes as it likes.
+fn take_attributes(guard: &mut Guard<'_>, vertex_array: Option<u32>) {
+    let gl: &Gl = guard.gl;
+    guard.keep(State::Buffer(glow::ARRAY_BUFFER, 0));
+    if let Some(name) = vertex_array {
+        return guard.set(State::VertexArray(name));
+    }
+    guard.keep(State::Buffer(glow::ELEMENT_ARRAY_BUFFER, 0));
+    // The linker picks the slots, so all are saved.
+    let unused = Attribute { size: 4, kind: glow::FLOAT, ..Attribute::default() };
+    for index in 0..gl.vertex_attributes {
+        guard.keep(State::Attribute(index, unused));
+        State::Attribute(index, unused).write(gl);
+    }
+}

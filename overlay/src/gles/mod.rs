@@ -1,0 +1,245 @@
+//! The overlay in the host's own OpenGL ES or OpenGL context.
+
+#![allow(unsafe_code)]
+
+mod context;
+mod functions;
+mod guard;
+mod meshes;
+mod objects;
+mod painter;
+
+use std::ffi::{CStr, c_void};
+
+use context::Gl;
+use functions::{Driver, Symbols};
+use guard::{Guard, State};
+use objects::Object;
+use painter::Painter;
+use tilescope_sampler::session::{self, Command};
+use tilescope_sampler::{COMPILED_IN, clock, diagnostics, recording, warn_once};
+
+use crate::screen::Screen;
+use crate::{Input, Rect, hooks};
+
+/// What the overlay is drawn into.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Target {
+    framebuffer: u32,
+    size_px: [u32; 2],
+    srgb: bool,
+    opaque: bool,
+}
+
+impl Target {
+    /// The window, with its size in pixels.
+    pub fn window(width: u32, height: u32) -> Self {
+        Self::framebuffer(0, width, height)
+    }
+
+    /// A framebuffer object, by its GL name, for a toolkit that presents one.
+    pub fn framebuffer(name: u32, width: u32, height: u32) -> Self {
+        const MAX_SIDE_PX: u32 = 1 << 16;
+        let size_px = [width, height].map(|side| side.min(MAX_SIDE_PX));
+        Self { framebuffer: name, size_px, srgb: false, opaque: false }
+    }
+
+    /// Says that the target is sRGB. Only OpenGL ES 2 needs this; later versions can be asked.
+    #[must_use]
+    pub fn srgb(self) -> Self {
+        Self { srgb: true, ..self }
+    }
+}
+
+/// For a target whose pixels under the overlay may not be redrawn each frame.
+pub fn set_opaque(target: Target) -> Target {
+    Target { opaque: true, ..target }
+}
+
+/// The overlay of one surface in one context.
+///
+/// It leaves the host's GL state, objects and error flag as it found them. Dropping it makes no GL
+/// call, and leaves its few GL objects to go with the context; [`Self::destroy`] deletes them.
+pub struct Overlay(Option<Box<Parts>>);
+
+struct Parts {
+    screen: Screen,
+    backend: Backend,
+    has_begun: bool,
+}
+
+#[derive(Default)]
+struct Backend {
+    symbols: Symbols,
+    gl: Option<Gl>,
+    painter: Option<Painter>,
+    undo: Vec<State>,
+    /// Drawing has been given up in this context. Frames are still recorded.
+    has_failed: bool,
+}
+
+impl Overlay {
+    /// Makes an overlay, and starts sampling if [`start`](crate::start) has not.
+    ///
+    /// `get_proc_address` is called only here. No GL call is made yet.
+    ///
+    /// # Safety
+    /// `get_proc_address` must return the GL function of each name, or null. During each call of
+    /// [`Self::begin_frame`], [`Self::draw`] and [`Self::destroy`], the same context must be current
+    /// on the calling thread, until [`Self::context_lost`] announces another.
+    pub unsafe fn new(get_proc_address: impl FnMut(&CStr) -> *const c_void) -> Self {
+        let make = || {
+            let backend =
+                Backend { symbols: Symbols::load(get_proc_address), ..Backend::default() };
+            Box::new(Parts { screen: Screen::new(), backend, has_begun: false })
+        };
+        Self(if COMPILED_IN { diagnostics::contain("the overlay", make) } else { None })
+    }
+
+    /// After a fault the overlay stays off.
+    fn contained<T: Default>(&mut self, work: impl FnOnce(&mut Parts) -> T) -> T {
+        let Some(parts) = self.0.as_mut().filter(|_| COMPILED_IN) else { return T::default() };
+        diagnostics::contain("the overlay", || work(parts)).unwrap_or_else(|| {
+            self.0 = None;
+            T::default()
+        })
+    }
+
+    /// Call this before drawing anything of a frame.
+    ///
+    /// It returns the area that the overlay covers in this frame or covered in the last. A host
+    /// that redraws or presents only part of its surface must include that area.
+    pub fn begin_frame(&mut self) -> Option<Rect> {
+        self.contained(|Parts { screen, backend, has_begun }| {
+            let start_ns = clock::now_ns();
+            *has_begun = true;
+            let area = screen.begin_frame(|picture| {
+                let fits = picture
+                    .size_px
+                    .iter()
+                    .all(|side| backend.gl().is_some_and(|gl| *side <= gl.max_texture_px));
+                fits && backend.with_painter(|painter, guard| painter.repaint(guard, picture))
+            });
+            screen.charge(start_ns);
+            area
+        })
+    }
+
+    /// Call this after drawing a frame, just before presenting it. It ends the frame's timing.
+    pub fn draw(&mut self, target: Target) {
+        self.contained(|Parts { screen, backend, has_begun }| {
+            let start_ns = clock::now_ns();
+            let work = hooks::end_frame();
+            if !*has_begun {
+                warn_once!("the overlay stays empty until begin_frame is called before each frame");
+            }
+            let is_new_context = backend.gl.is_none();
+            let needs_gl = screen.is_visible() || hooks::are_in_use() && recording::is_sampling();
+            let gl = if needs_gl { backend.gl() } else { None };
+            if let Some(gl) = gl {
+                screen.max_texture_px = gl.max_texture_px;
+            }
+            if (screen.resize(target.size_px) || is_new_context)
+                && let Some(gl) = gl.filter(|_| hooks::are_in_use() && target.framebuffer == 0)
+            {
+                hooks::describe_window(target.size_px, gl.window_bits());
+            }
+            if let Some(placement) = screen.placement() {
+                backend.with_painter(|painter, guard| painter.composite(guard, target, placement));
+            }
+            let now_ns = screen.charge(start_ns);
+            screen.end_frame(now_ns, work);
+        });
+    }
+
+    /// Offers an input event. Returns true if the overlay took it, and the host should ignore it.
+    pub fn input(&mut self, input: Input) -> bool {
+        self.contained(|parts| parts.screen.input(input))
+    }
+
+    /// Says that the context is lost or gone. It makes no GL call. The history stays, and the next
+    /// frame sets the overlay up in whichever context is then current.
+    pub fn context_lost(&mut self) {
+        self.contained(|Parts { screen, backend, .. }| {
+            *backend =
+                Backend { symbols: std::mem::take(&mut backend.symbols), ..Backend::default() };
+            screen.forget_painted();
+        });
+    }
+
+    /// Waits until the next frame can show all that has been recorded and input so far. This is
+    /// for screenshots and tests: call it before [`Self::begin_frame`].
+    pub fn wait_for_picture(&mut self, target: Target) {
+        self.contained(|parts| parts.screen.wait_for_picture(target.size_px));
+    }
+
+    /// Deletes the overlay's GL objects, for a context that lives on without it.
+    pub fn destroy(mut self) {
+        self.contained(|parts| parts.backend.delete(|_| true));
+    }
+}
+
+/// Deletes what an overlay of a destroyed context left in its share group.
+///
+/// # Safety
+/// Another context of that group must be current.
+pub unsafe fn delete_shared_objects(mut overlay: Overlay) {
+    overlay.contained(|parts| parts.backend.delete(|object| object.is_shared()));
+}
+
+impl std::fmt::Debug for Overlay {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_struct("Overlay").finish_non_exhaustive()
+    }
+}
+
+impl Backend {
+    /// Learns about the context the first time.
+    fn gl(&mut self) -> Option<&Gl> {
+        if self.gl.is_none() && !self.has_failed {
+            // SAFETY: the owner of the overlay has promised this.
+            let Some(driver) = (unsafe { Driver::query(&self.symbols) }) else {
+                warn_once!(
+                    "the overlay was called with no GL context current, or its loader lacks glGetString"
+                );
+                return None;
+            };
+            self.gl = Gl::new(&self.symbols, &driver).map_err(|why| self.fail(&why)).ok();
+            hooks::set_software_rendered(driver.renderer.contains("llvmpipe"));
+            session::send(Command::Renderer {
+                gl_renderer: driver.renderer,
+                gl_version: driver.version_text,
+            });
+        }
+        self.gl.as_ref()
+    }
+
+    fn fail(&mut self, why: &str) {
+        self.has_failed = true;
+        warn_once!("the overlay cannot be drawn, but sampling goes on: {why}");
+    }
+
+    /// Returns whether `work` ran and succeeded.
+    fn with_painter(
+        &mut self,
+        work: impl FnOnce(&mut Painter, &mut Guard<'_>) -> Result<(), String>,
+    ) -> bool {
+        let Some(gl) = self.gl.as_ref().filter(|_| !self.has_failed) else { return false };
+        let Some(mut guard) = Guard::for_drawing(gl, &mut self.undo) else { return false };
+        let result = match &mut self.painter {
+            Some(painter) => work(painter, &mut guard),
+            missing => Painter::new(&mut guard, &self.symbols)
+                .and_then(|new| work(missing.insert(new), &mut guard)),
+        };
+        drop(guard);
+        result.map_err(|why| self.fail(&why)).is_ok()
+    }
+
+    fn delete(&mut self, which: impl Fn(&Object) -> bool) {
+        if let (Some(gl), Some(painter)) = (&self.gl, self.painter.take())
+            && !session::is_forked_child()
+        {
+            painter.into_objects().into_iter().filter(which).for_each(|object| object.delete(gl));
+        }
+    }
+}

@@ -1,0 +1,200 @@
+//! The two steps of a frame: repaint a texture before the host draws, composite it afterwards.
+
+use super::Target;
+use super::context::Gl;
+use super::functions::Symbols;
+use super::guard::{Attribute, Guard, State};
+use super::meshes::Meshes;
+use super::objects::{self, Object};
+use crate::layout::{Placement, Rect};
+use crate::ui::Picture;
+
+const SHADERS: [&str; 2] =
+    [include_str!("../../shaders/composite.vert"), include_str!("../../shaders/composite.frag")];
+const QUAD: [f32; 8] = [-1.0, -1.0, 1.0, -1.0, -1.0, 1.0, 1.0, 1.0];
+/// Cosine and sine for each quarter turn.
+const TURNS: [[f32; 2]; 4] = [[1.0, 0.0], [0.0, 1.0], [-1.0, 0.0], [0.0, -1.0]];
+
+struct Layer {
+    texture: u32,
+    framebuffer: u32,
+    size_px: [u32; 2],
+}
+
+#[derive(Clone, Copy)]
+struct Composite {
+    program: u32,
+    turn_location: i32,
+    quarter_turns: Option<u8>,
+}
+
+pub(super) struct Painter {
+    meshes: Meshes,
+    /// The first is shown. The second is painted next, as a pending pass may still read the first.
+    layers: [Layer; 2],
+    quad: Attribute,
+    quad_array: Option<u32>,
+    /// By whether the target is sRGB, then whether the overlay is opaque. Linked when first needed.
+    composites: [[Option<Composite>; 2]; 2],
+}
+
+impl Painter {
+    pub fn new(guard: &mut Guard<'_>, symbols: &Symbols) -> Result<Self, String> {
+        let gl = guard.gl;
+        let meshes = Meshes::new(guard, symbols)?;
+        let buffer = gl.generate(gl.GenBuffers);
+        guard.set(State::Buffer(glow::ARRAY_BUFFER, buffer));
+        // SAFETY: the context is current, and the length is that of the data.
+        unsafe {
+            (gl.BufferData)(
+                glow::ARRAY_BUFFER,
+                size_of_val(&QUAD) as isize,
+                QUAD.as_ptr().cast(),
+                glow::STATIC_DRAW,
+            );
+        }
+        let quad =
+            Attribute { enabled: true, buffer, size: 2, kind: glow::FLOAT, ..Attribute::default() };
+        let quad_array = gl.GenVertexArrays.map(|generator| gl.generate(generator));
+        if let Some(name) = quad_array {
+            guard.set(State::VertexArray(name));
+            State::Attribute(0, quad).write(gl);
+        }
+        let layers = [(); 2].map(|()| Layer {
+            texture: gl.generate(gl.GenTextures),
+            framebuffer: gl.generate(gl.GenFramebuffers),
+            size_px: [0, 0],
+        });
+        Ok(Self { meshes, layers, quad, quad_array, composites: Default::default() })
+    }
+
+    pub fn repaint(&mut self, guard: &mut Guard<'_>, picture: &Picture) -> Result<(), String> {
+        self.layers.swap(0, 1);
+        let (gl, layer) = (guard.gl, &mut self.layers[0]);
+        guard.prepare_uploads();
+        guard.set(State::Framebuffer(layer.framebuffer));
+        if layer.size_px != picture.size_px {
+            layer.resize(gl, picture.size_px)?;
+        }
+        let [width, height] = picture.size_px.map(|side| side as f32);
+        guard.set(State::Viewport([0.0, 0.0, width, height]));
+        guard.set(State::Switch(glow::SCISSOR_TEST, false));
+        guard.set(State::ClearColor([0.0; 4]));
+        // SAFETY: the context is current.
+        unsafe { (gl.Clear)(glow::COLOR_BUFFER_BIT) };
+        self.meshes.paint(guard, picture);
+        Ok(())
+    }
+
+    /// One quad, and no change of framebuffer unless the host left another one bound.
+    pub fn composite(
+        &mut self,
+        guard: &mut Guard<'_>,
+        target: Target,
+        placement: Placement,
+    ) -> Result<(), String> {
+        let gl = guard.gl;
+        guard.set(State::Framebuffer(target.framebuffer));
+        if !gl.is_framebuffer_complete() {
+            return Ok(());
+        }
+        let is_srgb = gl.encodes_srgb(target.framebuffer, target.srgb);
+        let composite = match &mut self.composites[usize::from(is_srgb)][usize::from(target.opaque)]
+        {
+            Some(composite) => composite,
+            missing => missing.insert(Composite::link(gl, is_srgb, target.opaque)?),
+        };
+        let Rect { x, y, width, height } = placement.rect();
+        guard.set(State::Viewport([x, y, width, height].map(|side| side as f32)));
+        guard.set(State::Switch(glow::SCISSOR_TEST, false));
+        if let Some(name) = self.quad_array {
+            guard.set(State::VertexArray(name));
+        } else {
+            guard.keep(State::Buffer(glow::ARRAY_BUFFER, 0));
+            guard.set(State::Attribute(0, self.quad));
+        }
+        State::Program(composite.program).write(gl);
+        State::Texture(self.layers[0].texture).write(gl);
+        // SAFETY: the context is current, and the quad has four vertices.
+        unsafe {
+            if composite.quarter_turns.replace(placement.quarter_turns)
+                != Some(placement.quarter_turns)
+            {
+                let [cosine, sine] = TURNS[usize::from(placement.quarter_turns)];
+                (gl.Uniform2f)(composite.turn_location, cosine, sine);
+            }
+            (gl.DrawArrays)(glow::TRIANGLE_STRIP, 0, 4);
+        }
+        Ok(())
+    }
+
+    /// Makes no GL call.
+    pub fn into_objects(mut self) -> Vec<Object> {
+        let mut objects = self.meshes.release();
+        objects.push(Object::Buffer(self.quad.buffer));
+        objects.extend(self.quad_array.map(Object::VertexArray));
+        objects.extend(
+            self.composites.as_flattened().iter().flatten().map(|it| Object::Program(it.program)),
+        );
+        for layer in &self.layers {
+            objects
+                .extend([Object::Framebuffer(layer.framebuffer), Object::Texture(layer.texture)]);
+        }
+        objects
+    }
+}
+
+impl Layer {
+    /// Its framebuffer is bound.
+    fn resize(&mut self, gl: &Gl, size_px: [u32; 2]) -> Result<(), String> {
+        use glow::{RGBA, TEXTURE_2D};
+        let [width, height] = size_px.map(|side| side as i32);
+        State::Texture(self.texture).write(gl);
+        // SAFETY: the context is current, and with no unpack buffer a null pointer uploads nothing.
+        unsafe {
+            for (parameter, value) in [
+                (glow::TEXTURE_MIN_FILTER, glow::NEAREST),
+                (glow::TEXTURE_MAG_FILTER, glow::NEAREST),
+                (glow::TEXTURE_WRAP_S, glow::CLAMP_TO_EDGE),
+                (glow::TEXTURE_WRAP_T, glow::CLAMP_TO_EDGE),
+            ] {
+                (gl.TexParameteri)(TEXTURE_2D, parameter, value as i32);
+            }
+            (gl.TexImage2D)(
+                TEXTURE_2D,
+                0,
+                RGBA as i32,
+                width,
+                height,
+                0,
+                RGBA,
+                glow::UNSIGNED_BYTE,
+                std::ptr::null(),
+            );
+            (gl.FramebufferTexture2D)(
+                gl.draw_framebuffer,
+                glow::COLOR_ATTACHMENT0,
+                TEXTURE_2D,
+                self.texture,
+                0,
+            );
+        }
+        self.size_px = size_px;
+        let error = || format!("the driver cannot render to an RGBA texture of {width}x{height}");
+        gl.is_framebuffer_complete().then_some(()).ok_or_else(error)
+    }
+}
+
+impl Composite {
+    fn link(gl: &Gl, is_srgb: bool, is_opaque: bool) -> Result<Self, String> {
+        let defines = format!(
+            "#define SRGB_TARGET {}\n#define OPAQUE {}\n",
+            u8::from(is_srgb),
+            u8::from(is_opaque)
+        );
+        let program = objects::link(gl, &defines, SHADERS, c"a_corner")?;
+        // SAFETY: the context is current, and the name ends in a zero.
+        let turn_location = unsafe { (gl.GetUniformLocation)(program, c"u_turn".as_ptr()) };
+        Ok(Self { program, turn_location, quarter_turns: None })
+    }
+}

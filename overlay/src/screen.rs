@@ -1,0 +1,148 @@
+//! The render thread's side of one overlay, whatever paints it. Nothing here waits, except
+//! [`Screen::wait_for_picture`].
+
+use tilescope_sampler::display::Display;
+use tilescope_sampler::recording::{self, FrameRecorder, FrameWork};
+use tilescope_sampler::settings::Settings;
+use tilescope_sampler::{clock, session};
+
+use crate::input::{Input, Router};
+use crate::layout::{Layout, Placement, Rect};
+use crate::ui::{Link, Picture};
+
+pub(crate) struct Screen {
+    recorder: FrameRecorder,
+    link: Option<Link>,
+    /// The layout that the UI thread knows of.
+    sent_layout: Option<Layout>,
+    surface_px: Option<[u32; 2]>,
+    pub max_texture_px: u32,
+    /// The newest picture, while the overlay is visible.
+    picture: Option<Picture>,
+    /// Whether the painter has yet to paint `picture`.
+    is_picture_new: bool,
+    /// The layout and size of what the painter holds.
+    painted: Option<(Layout, [u32; 2])>,
+    previous_rect: Option<Rect>,
+    router: Router,
+    overlay_ns: u64,
+}
+
+impl Screen {
+    /// Starts sampling if nothing has yet.
+    pub fn new() -> Self {
+        session::start(Settings::new());
+        let recorder = FrameRecorder::default();
+        Self {
+            link: Link::attach(recorder.surface()),
+            recorder,
+            sent_layout: None,
+            surface_px: None,
+            // What every GPU that we know of offers, until the painter knows better.
+            max_texture_px: 2048,
+            picture: None,
+            is_picture_new: false,
+            painted: None,
+            previous_rect: None,
+            router: Router::default(),
+            overlay_ns: 0,
+        }
+    }
+
+    /// Takes in a change of view and a new picture. `paint` is called if there is something new,
+    /// and returns false to be asked again next frame. The result covers this frame's picture and
+    /// the last one's.
+    pub fn begin_frame(&mut self, paint: impl FnOnce(&Picture) -> bool) -> Option<Rect> {
+        self.receive();
+        if let Some(picture) = &self.picture
+            && self.is_picture_new
+            && paint(picture)
+        {
+            self.painted = Some((picture.layout, picture.size_px));
+            self.is_picture_new = false;
+        }
+        let rect = self.placement().map(|placement| placement.rect());
+        let previous = std::mem::replace(&mut self.previous_rect, rect);
+        rect.into_iter().chain(previous).reduce(Rect::union)
+    }
+
+    fn receive(&mut self) {
+        if recording::is_sampling() && !self.link.as_ref().is_some_and(Link::is_alive) {
+            // Sampling was shut down and started again.
+            self.link = Link::attach(self.recorder.surface());
+            self.sent_layout = None;
+        }
+        self.send_layout();
+        if let Some(picture) = self.link.as_mut().and_then(Link::take_picture) {
+            self.picture = Some(picture);
+            self.is_picture_new = true;
+        }
+        if !self.is_visible() {
+            (self.picture, self.painted) = (None, None);
+        }
+    }
+
+    fn send_layout(&mut self) {
+        let (Some(surface_px), Some(link)) = (self.surface_px, &self.link) else { return };
+        let display = Display::current();
+        let layout = Layout { display, surface_px, max_texture_px: self.max_texture_px };
+        if self.sent_layout != Some(layout) && link.set_layout(layout) {
+            self.sent_layout = Some(layout);
+        }
+    }
+
+    pub fn is_visible(&self) -> bool {
+        recording::is_sampling() && !Display::current().hidden
+    }
+
+    /// Returns whether the size is new.
+    pub fn resize(&mut self, surface_px: [u32; 2]) -> bool {
+        let size = Some(surface_px).filter(|size| size[0] > 0 && size[1] > 0);
+        let is_new = std::mem::replace(&mut self.surface_px, size) != size;
+        if is_new {
+            self.send_layout();
+        }
+        is_new
+    }
+
+    /// Where the painted picture goes. After a resize it follows its corner until the next comes.
+    pub fn placement(&self) -> Option<Placement> {
+        let (layout, size_px) = self.painted?;
+        Some(Layout { surface_px: self.surface_px?, ..layout }.place(size_px))
+    }
+
+    /// The painter has lost what it held.
+    pub fn forget_painted(&mut self) {
+        self.painted = None;
+        self.is_picture_new = true;
+    }
+
+    /// Books the time since `start_ns` as the overlay's own cost, and returns the time now.
+    pub fn charge(&mut self, start_ns: u64) -> u64 {
+        let now_ns = clock::now_ns();
+        self.overlay_ns += now_ns.saturating_sub(start_ns);
+        now_ns
+    }
+
+    pub fn end_frame(&mut self, now_ns: u64, work: FrameWork) {
+        let overlay_ns = std::mem::take(&mut self.overlay_ns).try_into().unwrap_or(u32::MAX);
+        self.recorder.present(now_ns, FrameWork { overlay_ns, ..work });
+    }
+
+    pub fn input(&mut self, input: Input) -> bool {
+        let placement = self.placement();
+        let wants_text = self.picture.as_ref().is_some_and(|picture| picture.wants_text);
+        let link = &self.link;
+        self.router.route(input, placement.as_ref(), wants_text, |event| {
+            link.iter().for_each(|link| link.send_event(event.clone()));
+        })
+    }
+
+    pub fn wait_for_picture(&mut self, surface_px: [u32; 2]) {
+        self.resize(surface_px);
+        self.receive();
+        if let (Some(link), Some(_)) = (&self.link, session::summary()) {
+            link.wait_for_picture();
+        }
+    }
+}

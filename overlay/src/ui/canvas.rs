@@ -1,0 +1,99 @@
+//! Runs egui for one screen, and packs the result so that any painter can start from it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use egui::{ClippedPrimitive, ColorImage, ImageData, TexturesDelta};
+
+use super::{Panels, theme};
+use crate::history::History;
+use crate::layout::Layout;
+
+/// All that is needed to paint the overlay once. It depends on no earlier picture, so one may be
+/// skipped, and a new GL context can begin with any.
+pub(crate) struct Picture {
+    pub layout: Layout,
+    pub size_px: [u32; 2],
+    pub primitives: Vec<ClippedPrimitive>,
+    /// The same allocation until a glyph is added.
+    pub atlas: Arc<ColorImage>,
+    pub wants_text: bool,
+}
+
+pub(super) struct Canvas {
+    context: egui::Context,
+    atlas: Arc<ColorImage>,
+    warmed_at_scale: f32,
+    pub panels: Panels,
+    pub events: Vec<egui::Event>,
+}
+
+impl Canvas {
+    pub fn new(panels: Panels) -> Self {
+        let context = egui::Context::default();
+        theme::install(&context);
+        Self { context, atlas: Arc::default(), warmed_at_scale: 0.0, panels, events: Vec::new() }
+    }
+
+    /// Returns the picture, and how soon egui wants to make another.
+    pub fn paint(
+        &mut self,
+        history: &History,
+        layout: Layout,
+        time: Duration,
+    ) -> (Picture, Duration) {
+        let scale = layout.pixels_per_point();
+        let atlas_px = if scale > 3.0 { layout.max_texture_px.clamp(1024, 2048) } else { 1024 };
+        let mut input = egui::RawInput {
+            screen_rect: Some(egui::Rect::from_min_size(egui::Pos2::ZERO, layout.room_pt())),
+            max_texture_side: Some(atlas_px as usize),
+            time: Some(time.as_secs_f64()),
+            events: std::mem::take(&mut self.events),
+            ..Default::default()
+        };
+        input.viewports.entry(input.viewport_id).or_default().native_pixels_per_point = Some(scale);
+
+        let mut size_pt = egui::Vec2::ZERO;
+        let mut output = self.context.run_ui(input, |ui| {
+            if std::mem::replace(&mut self.warmed_at_scale, scale) != scale {
+                warm_digits(ui);
+            }
+            size_pt = self.panels.show(ui, history, layout.display.view());
+        });
+        self.update_atlas(&mut output.textures_delta);
+        let next = output.viewport_output.values().map(|viewport| viewport.repaint_delay).min();
+        let picture = Picture {
+            layout,
+            size_px: [size_pt.x, size_pt.y]
+                .map(|pt| ((pt * scale).round() as u32).clamp(1, layout.max_texture_px)),
+            primitives: self.context.tessellate(output.shapes, scale),
+            atlas: Arc::clone(&self.atlas),
+            wants_text: self.context.text_edit_focused(),
+        };
+        (picture, next.unwrap_or(Duration::MAX))
+    }
+
+    fn update_atlas(&mut self, changes: &mut TexturesDelta) {
+        for change in changes.set.remove(&egui::TextureId::default()).into_iter().flatten() {
+            let ImageData::Color(image) = change.image;
+            let Some([left, top]) = change.pos else {
+                self.atlas = image;
+                continue;
+            };
+            let atlas = Arc::make_mut(&mut self.atlas);
+            let width = atlas.width();
+            let rows = atlas.pixels_mut().chunks_mut(width).skip(top);
+            for (row, patch) in rows.zip(image.pixels().chunks(image.width().max(1))) {
+                row[left..][..patch.len()].copy_from_slice(patch);
+            }
+        }
+        changes.clear();
+    }
+}
+
+/// Rasterises the digits up front, so that changing figures seldom cost an upload of the atlas.
+fn warm_digits(ui: &egui::Ui) {
+    for font in [theme::SMALL, theme::BODY, theme::LARGE] {
+        ui.painter().layout_no_wrap("0123456789.,–".repeat(4), font, theme::TEXT);
+    }
+}

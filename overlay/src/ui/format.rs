@@ -1,0 +1,90 @@
+//! Numbers and names as short text.
+
+use tilescope_sampler::diagnostics::printable;
+
+/// Three or four characters for a time in milliseconds or a rate.
+pub fn short(value: f64) -> String {
+    match value.abs() {
+        99.95.. => format!("{value:.0}"),
+        0.995.. => format!("{value:.1}"),
+        _ => format!("{value:.2}"),
+    }
+}
+
+/// A dash stands for what was not measured.
+pub fn short_or_dash(value: Option<f64>) -> String {
+    value.map_or("–".into(), short)
+}
+
+pub fn duration(seconds: f64) -> String {
+    match seconds {
+        7200.0.. => format!("{:.0} h", seconds / 3600.0),
+        120.0.. => format!("{:.0} min", seconds / 60.0),
+        _ => format!("{seconds:.0} s"),
+    }
+}
+
+/// A counter's value with its unit. Bytes and hertz get a prefix.
+pub fn quantity(value: f64, unit: &str) -> String {
+    let (step, units): (f64, &[&str]) = match unit {
+        "B" => (1024.0, &["B", "KiB", "MiB", "GiB", "TiB"]),
+        "Hz" => (1000.0, &["Hz", "kHz", "MHz", "GHz"]),
+        _ => (f64::INFINITY, &[unit]),
+    };
+    let (mut value, mut index) = (value, 0);
+    while value.abs() >= step && index + 1 < units.len() {
+        (value, index) = (value / step, index + 1);
+    }
+    format!("{} {}", number(value), printable(units[index])).trim_end().to_owned()
+}
+
+fn number(value: f64) -> String {
+    let size = value.abs();
+    if size >= 1e9 || size < 0.01 && size > 0.0 {
+        return format!("{value:.2e}");
+    }
+    if size < 99.95 && value.fract() != 0.0 {
+        return short(value);
+    }
+    let mut text = format!("{size:.0}");
+    for index in (1..text.len()).rev().skip(2).step_by(3) {
+        text.insert(index, ',');
+    }
+    if value < 0.0 { format!("-{text}") } else { text }
+}
+
+/// A user's text on one line of at most `max_characters`.
+pub fn elided(text: &str, max_characters: usize) -> String {
+    let text = printable(text);
+    if text.chars().count() <= max_characters {
+        return text;
+    }
+    text.chars().take(max_characters.saturating_sub(1)).chain(['…']).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn quantities_are_short_and_exact_enough() {
+        for (value, unit, text) in [
+            (12_400.0, "", "12,400"),
+            (-1_234_567.4, "", "-1,234,567"),
+            (999.0, "", "999"),
+            (0.0, "%", "0 %"),
+            (2.54, "ms", "2.5 ms"),
+            (0.000_12, "s", "1.20e-4 s"),
+            (1_572_864.0, "B", "1.5 MiB"),
+            (8e8, "Hz", "800 MHz"),
+        ] {
+            assert_eq!(quantity(value, unit), text);
+        }
+    }
+
+    #[test]
+    fn long_names_are_cut_between_characters() {
+        assert_eq!(elided("größenwahn", 5), "größ…");
+        assert_eq!(elided("a\nb", 5), "a\\nb");
+    }
+}

@@ -1,0 +1,203 @@
+//! The UI thread. It owns the history, and makes the pictures of every overlay in the process.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::time::{Duration, Instant};
+
+use crossbeam_channel::{Receiver, Sender, select};
+use tilescope_sampler::session::{self, Feed, PATIENCE, Sampler};
+use tilescope_sampler::{diagnostics, display, os};
+
+use super::canvas::{Canvas, Picture};
+use super::{Action, Panels};
+use crate::history::History;
+use crate::layout::Layout;
+
+/// Input and short periods do not make more pictures than this.
+const FASTEST_REPAINT: Duration = Duration::from_millis(16);
+const FASTEST_DATA_REPAINT: Duration = Duration::from_millis(90);
+
+enum Request {
+    Attach { pictures: (Sender<Picture>, Receiver<Picture>), link: Weak<()> },
+    Layout(Layout),
+    Event(egui::Event),
+    PaintNow(Sender<()>),
+}
+
+type Requests = Sender<(u32, Request)>;
+
+/// The UI thread, and the sampler that it lives as long as.
+static RUNNING: Mutex<Option<(Weak<Sampler>, Requests)>> = Mutex::new(None);
+
+/// One overlay's line to the UI thread. Dropping it frees what the thread keeps for that overlay.
+pub(crate) struct Link {
+    surface: u32,
+    sampler: Weak<Sampler>,
+    requests: Requests,
+    pictures: Receiver<Picture>,
+    _alive: Arc<()>,
+}
+
+impl Link {
+    /// `None` if sampling is off.
+    pub fn attach(surface: u32) -> Option<Self> {
+        let current = session::current()?;
+        let sampler = Arc::downgrade(&current);
+        let mut running = RUNNING.lock().unwrap_or_else(PoisonError::into_inner);
+        running.take_if(|(known, _)| !known.ptr_eq(&sampler));
+        let requests =
+            running.get_or_insert_with(|| (sampler.clone(), spawn(current.subscribe()))).1.clone();
+
+        let (sender, pictures) = crossbeam_channel::bounded(1);
+        let alive = Arc::new(());
+        let attach =
+            Request::Attach { pictures: (sender, pictures.clone()), link: Arc::downgrade(&alive) };
+        let _ = requests.send_timeout((surface, attach), PATIENCE);
+        Some(Self { surface, sampler, requests, pictures, _alive: alive })
+    }
+
+    /// Whether its sampler still runs.
+    pub fn is_alive(&self) -> bool {
+        self.sampler.strong_count() > 0
+    }
+
+    fn send(&self, request: Request) -> bool {
+        !session::is_forked_child() && self.requests.try_send((self.surface, request)).is_ok()
+    }
+
+    pub fn set_layout(&self, layout: Layout) -> bool {
+        self.send(Request::Layout(layout))
+    }
+
+    pub fn send_event(&self, event: egui::Event) {
+        self.send(Request::Event(event));
+    }
+
+    pub fn take_picture(&mut self) -> Option<Picture> {
+        self.pictures.try_recv().ok()
+    }
+
+    pub fn wait_for_picture(&self) {
+        let (done, painted) = crossbeam_channel::bounded(1);
+        self.send(Request::PaintNow(done));
+        let _ = painted.recv_timeout(PATIENCE);
+    }
+}
+
+fn spawn(feed: Feed) -> Requests {
+    let (requests, inbox) = crossbeam_channel::bounded(512);
+    let work = move || {
+        Ui { history: History::default(), screens: BTreeMap::new(), start: Instant::now() }
+            .run(&feed, &inbox);
+    };
+    if let Err(error) = os::spawn("ts-ui", work) {
+        diagnostics::warn(format_args!("cannot start the overlay's thread: {error}"));
+    }
+    requests
+}
+
+struct Screen {
+    /// Made when first shown, so that a hidden overlay loads no font.
+    canvas: Option<Canvas>,
+    layout: Option<Layout>,
+    pictures: (Sender<Picture>, Receiver<Picture>),
+    link: Weak<()>,
+    painted: Instant,
+    due: Option<Instant>,
+}
+
+impl Screen {
+    fn repaint_after(&mut self, since_last: Duration) {
+        if self.layout.is_some_and(|layout| !layout.display.hidden) {
+            self.due = self.due.into_iter().chain(self.painted.checked_add(since_last)).min();
+        }
+    }
+
+    fn paint(&mut self, surface: u32, history: &History, start: Instant) {
+        (self.due, self.painted) = (None, Instant::now());
+        let Some(layout) = self.layout.filter(|layout| !layout.display.hidden) else { return };
+        let new = || Canvas::new(Panels { surface: Some(surface), ..Panels::default() });
+        let canvas = self.canvas.get_or_insert_with(new);
+        let (picture, wait) = canvas.paint(history, layout, start.elapsed());
+        for action in canvas.panels.actions.drain(..) {
+            match action {
+                Action::Show(view) => display::set_view(view),
+                Action::ResetStatistics => session::reset_statistics(),
+            }
+        }
+        // A picture that the render thread has not taken is out of date.
+        let _ = self.pictures.1.try_recv();
+        let _ = self.pictures.0.try_send(picture);
+        self.repaint_after(wait.max(FASTEST_REPAINT));
+    }
+}
+
+struct Ui {
+    history: History,
+    screens: BTreeMap<u32, Screen>,
+    start: Instant,
+}
+
+impl Ui {
+    fn run(mut self, feed: &Feed, inbox: &Receiver<(u32, Request)>) {
+        loop {
+            let due = self.screens.values().filter_map(|screen| screen.due).min();
+            let wait =
+                due.map_or(Duration::MAX, |due| due.saturating_duration_since(Instant::now()));
+            select! {
+                recv(feed) -> batch => {
+                    let Ok(batch) = batch else { return };
+                    self.history.push(&batch);
+                    self.screens.values_mut().for_each(|it| it.repaint_after(FASTEST_DATA_REPAINT));
+                }
+                recv(inbox) -> request => {
+                    let Ok((surface, request)) = request else { return };
+                    self.obey(surface, request, feed);
+                }
+                default(wait) => {}
+            }
+            self.screens.retain(|_, screen| screen.link.strong_count() > 0);
+            for (surface, screen) in &mut self.screens {
+                if screen.due.is_some_and(|due| due <= Instant::now()) {
+                    screen.paint(*surface, &self.history, self.start);
+                }
+            }
+        }
+    }
+
+    fn obey(&mut self, surface: u32, request: Request, feed: &Feed) {
+        match (request, self.screens.get_mut(&surface)) {
+            (Request::Attach { pictures, link }, _) => {
+                let screen = Screen {
+                    canvas: None,
+                    layout: None,
+                    pictures,
+                    link,
+                    painted: self.start,
+                    due: None,
+                };
+                self.screens.insert(surface, screen);
+            }
+            (Request::Layout(layout), Some(screen)) => {
+                screen.layout = Some(layout);
+                screen.repaint_after(FASTEST_REPAINT);
+            }
+            (Request::Event(event), Some(screen)) => {
+                let is_shown = screen.layout.is_some_and(|layout| !layout.display.hidden);
+                if let Some(canvas) =
+                    screen.canvas.as_mut().filter(|it| is_shown || it.events.len() < 16)
+                {
+                    canvas.events.push(event);
+                }
+                screen.repaint_after(FASTEST_REPAINT);
+            }
+            (Request::PaintNow(done), Some(screen)) => {
+                feed.try_iter().for_each(|batch| self.history.push(&batch));
+                screen.canvas.iter_mut().for_each(|canvas| canvas.panels.refresh_figures());
+                screen.paint(surface, &self.history, self.start);
+                let _ = done.send(());
+            }
+            (_, None) => {}
+        }
+    }
+}
