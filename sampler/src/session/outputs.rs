@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender};
 
@@ -12,6 +13,9 @@ use crate::diagnostics;
 use crate::model::{Batch, Catalog};
 use crate::remote::{Server, ServerOptions};
 use crate::settings::{Setting, SettingError};
+
+/// A crash must cost less than a second, however long the period is.
+const MAX_UNWRITTEN: Duration = Duration::from_millis(750);
 
 /// Where the result of opening or closing an output goes: to the caller, or else to the log.
 #[derive(Debug)]
@@ -42,8 +46,10 @@ impl Outcome {
 struct Recording {
     path: PathBuf,
     subscriber: Subscriber,
-    /// Hears how the recording ended. It disconnects when the file is closed.
+    last_batch: Instant,
+    /// Takes the caller who is to hear how the recording ended.
     on_stop: Sender<Outcome>,
+    /// Disconnects when the file is closed.
     finished: Receiver<()>,
 }
 
@@ -97,7 +103,15 @@ impl Outputs {
             }
         });
         match thread {
-            Ok(_) => self.recording = Some(Recording { path, subscriber, on_stop, finished }),
+            Ok(_) => {
+                self.recording = Some(Recording {
+                    path,
+                    subscriber,
+                    last_batch: Instant::now(),
+                    on_stop,
+                    finished,
+                })
+            }
             Err(error) => diagnostics::warn(format_args!("cannot record: {error}")),
         }
     }
@@ -109,9 +123,14 @@ impl Outputs {
         }
     }
 
+    pub fn is_capture_overdue(&self) -> bool {
+        self.recording.as_ref().is_some_and(|it| it.last_batch.elapsed() >= MAX_UNWRITTEN)
+    }
+
     pub fn offer(&mut self, batch: &Arc<Batch>, catalog: &Catalog) {
         if let Some(recording) = &mut self.recording {
             recording.subscriber.offer(batch, catalog);
+            recording.last_batch = Instant::now();
         }
     }
 

@@ -226,7 +226,7 @@ impl Worker {
                 Ok(command) => self.obey(command),
                 Err(RecvTimeoutError::Timeout) if next_drain.is_some() => {
                     self.drain_rings();
-                    if self.builder.is_full() {
+                    if self.builder.is_full() || self.outputs.is_capture_overdue() {
                         self.publish();
                     }
                 }

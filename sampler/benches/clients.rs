@@ -1,0 +1,79 @@
+//! What 20 clients on loopback, five of them stalled, do to an app's frame time.
+
+use std::hint::black_box;
+use std::io::Read as _;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use tilescope_sampler::model::EventKind;
+use tilescope_sampler::recording::{Block, FrameRecorder, FrameWork};
+use tilescope_sampler::remote::{Address, Client, Wants};
+use tilescope_sampler::{clock, session};
+
+const PORT_VARIABLE: &str = "TILESCOPE_BENCH_PORT";
+const READING: usize = 15;
+const STALLED: usize = 5;
+const BLOCKS_PER_FRAME: u64 = 500;
+const FRAME_INTERVAL: Duration = Duration::from_micros(16_667);
+
+/// Runs in a child. When its input closes, it checks that the stalled clients did lose batches.
+fn be_clients(port: u16) {
+    let address = Address::Tcp("127.0.0.1".into(), port);
+    let connect = || Client::connect(&address, "", Wants::Batches).unwrap();
+    for client in (0..READING).map(|_| connect()) {
+        std::thread::spawn(move || client.count());
+    }
+    let stalled: Vec<_> = (0..STALLED).map(|_| connect()).collect();
+    std::io::stdin().read_to_end(&mut Vec::new()).unwrap();
+    for client in stalled {
+        let mut events = client.take(200).flat_map(|batch| batch.unwrap().events);
+        assert!(events.any(|it| it.kind == EventKind::DataLoss && it.text.contains("behind")));
+    }
+}
+
+/// How long each frame's fixed work took, at 60 FPS.
+fn play(frames: &mut FrameRecorder, count: usize) -> Vec<Duration> {
+    let frame = |_| {
+        let start = Instant::now();
+        for seed in 0..BLOCKS_PER_FRAME {
+            let _block = Block::begin("work");
+            black_box((0..4000).fold(seed, |state, step| black_box(state ^ step).wrapping_mul(31)));
+        }
+        frames.present(clock::now_ns(), FrameWork::default());
+        let elapsed = start.elapsed();
+        std::thread::sleep(FRAME_INTERVAL.saturating_sub(elapsed));
+        elapsed
+    };
+    (0..count).map(frame).collect()
+}
+
+fn main() {
+    if let Ok(port) = std::env::var(PORT_VARIABLE) {
+        return be_clients(port.parse().unwrap());
+    }
+    let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+    session::start(Default::default());
+    session::set("listen", port).unwrap();
+    let frames = &mut FrameRecorder::default();
+    play(frames, 30);
+
+    let mut alone = play(frames, 300);
+    let mut clients = Command::new(std::env::current_exe().unwrap());
+    clients.env(PORT_VARIABLE, port.to_string()).stdin(Stdio::piped());
+    let mut clients = clients.spawn().unwrap();
+    play(frames, 30);
+    let mut watched = play(frames, 600);
+    assert!(clients.wait().unwrap().success());
+    alone.extend(play(frames, 300));
+
+    alone.sort();
+    watched.sort();
+    for (name, percent) in [("Median", 50), ("99th percentile", 99)] {
+        let [with, without] = [&watched, &alone].map(|times| times[times.len() * percent / 100]);
+        println!(
+            "| {name} frame with 20 clients, 5 stalled, against none | \
+             {with:.2?} against {without:.2?} | {:.2}× |",
+            with.div_duration_f64(without)
+        );
+    }
+}
