@@ -43,6 +43,7 @@ pub use tilescope_sampler::display::{View, set_view, toggle, view};
 pub use tilescope_sampler::recording::{Block, is_recording, set_recording};
 pub use tilescope_sampler::session::{figures, reset_statistics, set, shutdown, start, summary};
 pub use tilescope_sampler::settings::{SettingError, Settings};
+pub use tilescope_sampler::tunables::{Tunable, tune};
 pub use tilescope_sampler::{block, counter, mark};
 
 /// For Tilescope's own crates. Not a stable interface.

@@ -59,7 +59,8 @@ pub struct Subscriber {
 }
 
 pub(crate) fn channel(max_queued_bytes: usize) -> (Subscriber, Feed) {
-    let (sender, receiver) = crossbeam_channel::bounded(MAX_QUEUED_BATCHES);
+    // The last place is kept for news of a loss at the very end.
+    let (sender, receiver) = crossbeam_channel::bounded(MAX_QUEUED_BATCHES + 1);
     let alive = Arc::new(());
     let subscriber = Subscriber {
         sender,
@@ -79,7 +80,9 @@ impl Subscriber {
 
     /// Never waits. Returns false once the consumer has gone.
     pub(super) fn offer(&mut self, batch: &Arc<Batch>, catalog: &Catalog) -> bool {
-        if self.queued_bytes.load(Relaxed) >= self.max_queued_bytes || self.sender.is_full() {
+        if self.queued_bytes.load(Relaxed) >= self.max_queued_bytes
+            || self.sender.len() >= MAX_QUEUED_BATCHES
+        {
             self.miss(batch);
             return self.has_consumer();
         }
@@ -90,6 +93,10 @@ impl Subscriber {
             own.events.extend(self.missed.take());
             self.has_definitions = true;
         }
+        self.deliver(batch)
+    }
+
+    fn deliver(&self, batch: Arc<Batch>) -> bool {
         let size_bytes = batch.size_bytes();
         self.queued_bytes.fetch_add(size_bytes, Relaxed);
         let delivery = Delivery { batch, size_bytes, queued_bytes: Arc::clone(&self.queued_bytes) };
@@ -105,6 +112,20 @@ impl Subscriber {
         missed.count += items as u64;
         missed.end_ns = batch.end_ns;
         self.has_definitions = false;
+    }
+}
+
+impl Drop for Subscriber {
+    fn drop(&mut self) {
+        if let Some(loss) = self.missed.take() {
+            let (start_ns, end_ns) = (loss.start_ns, loss.end_ns);
+            self.deliver(Arc::new(Batch {
+                start_ns,
+                end_ns,
+                events: vec![loss],
+                ..Batch::default()
+            }));
+        }
     }
 }
 
@@ -132,6 +153,15 @@ mod tests {
         assert!(batch.definitions.contains(&name));
         let loss = &batch.events[0];
         assert_eq!((loss.kind, loss.start_ns, loss.end_ns), (EventKind::DataLoss, 8, 20));
+    }
+
+    #[test]
+    fn a_consumer_that_is_behind_at_the_end_is_told_too() {
+        let (mut subscriber, feed) = channel(MAX_QUEUED_BYTES);
+        let batch = Arc::new(Batch { spans: vec![Span::default()], ..Batch::default() });
+        assert!((0..300).all(|_| subscriber.offer(&batch, &Catalog::default())));
+        drop(subscriber);
+        assert_eq!(feed.iter().last().unwrap().events[0].count, 300 - 256);
     }
 
     #[test]
