@@ -94,6 +94,6 @@ impl Canvas {
 /// Rasterises the digits up front, so that changing figures seldom cost an upload of the atlas.
 fn warm_digits(ui: &egui::Ui) {
     for font in [theme::SMALL, theme::BODY, theme::LARGE] {
-        ui.painter().layout_no_wrap("0123456789.,–".repeat(4), font, theme::TEXT);
+        let _ = ui.painter().layout_no_wrap("0123456789.,–".repeat(4), font, theme::TEXT);
     }
 }
