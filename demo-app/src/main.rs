@@ -1,1 +1,86 @@
-fn main() {}
+//! A real OpenGL ES app with the overlay in it. `app.rs` is the part to copy.
+
+mod app;
+mod city;
+mod gles;
+mod headless;
+mod traffic;
+mod window;
+
+use std::path::PathBuf;
+
+use anyhow::{Context as _, Result};
+use clap::{Parser, ValueEnum};
+
+/// Shows the Tilescope overlay on a small 3D scene.
+///
+/// Keys: F1 hides or shows the overlay, F2 switches between the HUD and the full view, 1 to 5 pick
+/// a scene, M adds a mark, R resets the statistics, Escape quits.
+#[derive(Parser)]
+#[command(name = "tilescope-demo", version)]
+struct Arguments {
+    /// Render with no window. This is also what happens when there is no display.
+    #[arg(long)]
+    headless: bool,
+    /// Stop after this many frames [default: 200 when headless]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    frames: Option<u64>,
+    /// Save the last frame.
+    #[arg(long, value_name = "FILE.png")]
+    screenshot: Option<PathBuf>,
+    /// What to draw.
+    #[arg(long, value_enum, default_value = "city")]
+    scene: Scene,
+    /// What to draw it with.
+    #[arg(long, value_enum, default_value = "gles")]
+    api: Api,
+    /// The surface's size in pixels.
+    #[arg(long, value_name = "WIDTHxHEIGHT", default_value = "1280x720", value_parser = parse_size)]
+    size: [u32; 2],
+    /// Present no more than this many frames a second.
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    fps: Option<u32>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+enum Scene {
+    /// A lit city with shadows and traffic.
+    City,
+    /// A heavy fragment shader: loads the renderer.
+    Fill,
+    /// Tiny triangles and a heavy vertex shader: loads the tiler.
+    Geometry,
+    /// Heavy physics and little drawing: loads the CPU.
+    Cpu,
+    /// 100 ms in a block named load_map, every 2 s.
+    Hitch,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Api {
+    Gles,
+}
+
+fn parse_size(text: &str) -> Result<[u32; 2]> {
+    let side = |text: &str| text.trim().parse().ok().filter(|side| (1..=16_384).contains(side));
+    let sides =
+        text.split_once(['x', 'X']).and_then(|(width, height)| Some([side(width)?, side(height)?]));
+    sides.context("use two numbers from 1 to 16384, such as 1280x720")
+}
+
+fn main() -> Result<()> {
+    let arguments = Arguments::parse();
+    let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
+    if arguments.headless || !(is_set("DISPLAY") || is_set("WAYLAND_DISPLAY")) {
+        headless::run(&arguments)?;
+    } else {
+        window::run(&arguments)?;
+    }
+    if let Some(summary) = tilescope::summary() {
+        println!("{summary}");
+    }
+    if let Some(path) = &arguments.screenshot {
+        println!("\nThe screenshot is {}", path.display());
+    }
+    Ok(())
+}

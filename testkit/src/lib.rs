@@ -1,11 +1,18 @@
 //! What the tests of several crates share.
 
+pub mod egl;
+mod image;
+mod process;
 mod tree;
+mod xvfb;
 
 use std::time::{Duration, Instant};
 
+pub use image::Image;
+pub use process::{Running, output_of};
 use proptest::test_runner::{Config, RngSeed};
 pub use tree::Tree;
+pub use xvfb::Xvfb;
 
 /// Property tests that are quick, and the same on every run.
 pub fn seeded() -> Config {
