@@ -1,8 +1,10 @@
 //! What the tests of several crates share.
 
 pub mod egl;
+mod gpu_tree;
 mod image;
 mod process;
+pub mod pvrscope;
 mod tree;
 mod xvfb;
 

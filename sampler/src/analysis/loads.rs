@@ -37,36 +37,68 @@ impl AppLoad {
     }
 }
 
+/// Whether a load is only there to say why its source cannot measure it.
+fn is_placeholder(counter: &Counter) -> bool {
+    matches!(counter.info.role, Role::Load(_)) && counter.info.rank == 0 && counter.absent.is_some()
+}
+
 impl<'a> Lookup<'a> {
-    fn counters(&self, device: Option<DeviceId>, role: Role) -> impl Iterator<Item = &'a Counter> {
+    pub(super) fn counters(
+        &self,
+        device: Option<DeviceId>,
+        role: Role,
+    ) -> impl Iterator<Item = &'a Counter> {
         let counters = self.catalog.counters.values();
         counters.filter(move |counter| counter.device == device && counter.info.role == role)
     }
 
     /// A figure of one process, or with [`WHOLE`] of the device or machine.
     pub fn figure(&self, device: Option<DeviceId>, role: Role, pid: u32) -> Value {
+        self.best(device, role, pid).map(|(_, value)| value)
+    }
+
+    /// [`Self::figure`], with the counter that gave it.
+    pub(super) fn best(
+        &self,
+        device: Option<DeviceId>,
+        role: Role,
+        pid: u32,
+    ) -> Result<(&'a Counter, f64), Text> {
         let candidates =
             || self.counters(device, role).filter(|it| it.info.per_process == (pid != WHOLE));
         let value = |counter: &Counter, pid| self.values.get(&(counter.id, pid)).copied();
         let measured = candidates()
-            .filter_map(|it| Some((it.info.rank, value(it, pid).filter(|v| v.is_finite())?)))
-            .max_by_key(|(rank, _)| *rank);
-        if let Some((_, value)) = measured {
-            return Ok(value);
+            .filter_map(|it| Some((it, value(it, pid).filter(|v| v.is_finite())?)))
+            .max_by_key(|(counter, _)| counter.info.rank);
+        if let Some(measured) = measured {
+            return Ok(measured);
         }
-        // A counter's reason is old unless it has a gap now.
-        let with_gap = candidates().filter(|it| value(it, pid).or(value(it, WHOLE)).is_some());
+        let reasons = || candidates().filter(|it| !self.is_superseded(it));
+        // A counter's reason is old unless it has a gap now, or only ever carries a reason.
+        let has_gap = |it: &&Counter| value(it, pid).or(value(it, WHOLE)).is_some();
+        let with_gap = reasons().filter(|it| has_gap(it) || is_placeholder(it));
         let reason = with_gap.max_by_key(|it| it.info.rank).and_then(|it| it.absent.clone());
-        Err(reason.unwrap_or_else(|| match candidates().next() {
+        Err(reason.unwrap_or_else(|| match reasons().next() {
             Some(_) => "no reading yet".into(),
             None => self.why_unsupported(device, role),
         }))
     }
 
+    /// A placeholder's advice is out of date once another source measures the device.
+    fn is_superseded(&self, counter: &Counter) -> bool {
+        let measures = |other: &Counter| {
+            (other.device, other.info.per_process) == (counter.device, counter.info.per_process)
+                && matches!(other.info.role, Role::Load(_))
+                && other.info.rank > 0
+        };
+        is_placeholder(counter) && self.catalog.counters.values().any(measures)
+    }
+
     fn why_unsupported(&self, device: Option<DeviceId>, role: Role) -> Text {
-        let has = |role| self.counters(device, role).next().is_some();
+        let offered = |role| self.counters(device, role).filter(|it| !is_placeholder(it));
+        let has = |role| offered(role).next().is_some();
         let is_split = has(Role::Load(Engine::Renderer)) || has(Role::Load(Engine::Tiler));
-        let has_whole = self.counters(device, role).any(|it| !it.info.per_process);
+        let has_whole = offered(role).any(|it| !it.info.per_process);
         match role {
             _ if has_whole => "this is known only for the whole device",
             _ if has(role) => "this is known only per process",

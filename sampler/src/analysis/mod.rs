@@ -1,6 +1,7 @@
 //! Batches in, figures out. It reads no clock and no file, so a capture replays to the same result.
 
 mod blocks;
+mod devices;
 mod figures;
 mod frames;
 mod loads;
@@ -10,6 +11,7 @@ mod summary;
 use std::collections::BTreeMap;
 
 use blocks::BlockStatistics;
+pub use devices::{DeviceView, EngineFigures, ProcessView};
 pub use figures::{BlockFigures, CounterFigure, Figures, LoadScope, Loads};
 pub use frames::FrameStatistics;
 use frames::Surface;

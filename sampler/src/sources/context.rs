@@ -1,4 +1,6 @@
 use std::collections::BTreeSet;
+use std::fs::File;
+use std::io::Read as _;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -6,6 +8,9 @@ use arc_swap::ArcSwap;
 
 use crate::model::Text;
 use crate::settings::Setting;
+
+/// No kernel file of interest is longer. The rest of one that is, is left unread.
+const MAX_FILE_BYTES: u64 = 256 << 10;
 
 /// What the sampler has learnt that sources need.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -46,15 +51,24 @@ impl Context {
     /// The text of a file under the root, or why it cannot be had.
     pub fn read(&self, path: impl AsRef<Path>) -> Result<String, Text> {
         let path = self.root.join(path);
-        match std::fs::read(&path) {
+        let mut bytes = Vec::with_capacity(4096);
+        match File::open(&path).and_then(|it| it.take(MAX_FILE_BYTES).read_to_end(&mut bytes)) {
             // A process's name can be any bytes.
-            Ok(bytes) => Ok(String::from_utf8_lossy(&bytes).into_owned()),
+            Ok(_) => Ok(String::from_utf8_lossy(&bytes).into_owned()),
             Err(error) => Err(format!("cannot read {}: {error}", path.display()).into()),
         }
     }
 
     pub fn process_name(&self, pid: u32) -> Option<String> {
         Some(self.read(format!("proc/{pid}/comm")).ok()?.trim_end_matches('\n').to_owned())
+    }
+
+    /// The names in a folder under the root, sorted.
+    pub fn entries(&self, folder: impl AsRef<Path>) -> Vec<String> {
+        let entries = self.root.join(folder).read_dir().into_iter().flatten().flatten();
+        let mut names: Vec<_> = entries.flat_map(|it| it.file_name().into_string()).collect();
+        names.sort();
+        names
     }
 
     /// The entries of a folder under the root that are numbers, such as processes or threads.

@@ -2,9 +2,15 @@
 
 mod busy;
 mod context;
+mod fdinfo;
+mod files;
+mod gpus;
+mod pvrscope;
 mod report;
+mod schedule;
 mod software;
 mod system;
+mod tasks;
 mod workers;
 
 use std::time::Duration;
@@ -13,6 +19,19 @@ pub use context::Context;
 pub use report::{DeviceWork, Reading, Report, Value};
 pub use software::add_tiler_time;
 pub(crate) use workers::Sources;
+
+/// Which of two counters for one figure is shown. One that only carries a reason has rank 0.
+mod rank {
+    /// It may miss some of the work.
+    pub const PARTIAL: u8 = 1;
+    /// It is rounded, or covers a window of the driver's choosing.
+    pub const COARSE: u8 = 2;
+    /// It is added up from events, some of which may be lost.
+    pub const TASKS: u8 = 3;
+    /// The driver's own account.
+    pub const DRIVER: u8 = 4;
+    pub const HARDWARE: u8 = 5;
+}
 
 /// Each source is made, used and dropped on a thread of its own, so it may block.
 pub trait Source {
@@ -53,6 +72,9 @@ impl SourceEntry {
 pub fn all() -> Vec<SourceEntry> {
     vec![
         SourceEntry::new(system::NAME, system::System::new),
+        SourceEntry::new(pvrscope::NAME, pvrscope::PvrScope::new),
+        SourceEntry::new(files::NAME, files::Files::new),
+        SourceEntry::new(fdinfo::NAME, fdinfo::Fdinfo::new),
         SourceEntry::new(software::NAME, software::Software::new),
     ]
 }

@@ -1,4 +1,4 @@
-use crate::model::{CounterInfo, Definition, Device, Event, SourceState, Span, Text};
+use crate::model::{CounterInfo, Definition, Device, Engine, Event, Role, SourceState, Span, Text};
 
 /// A measured value, or why there is none and what to do about it.
 pub type Value = Result<f64, Text>;
@@ -48,6 +48,19 @@ impl Report {
 
     pub fn state(&mut self, state: SourceState) {
         self.definitions.push(Definition::Source(state));
+    }
+}
+
+impl CounterInfo {
+    /// An engine's load, named after the way in which it is measured.
+    pub(super) fn load(
+        source: &'static str,
+        engine: Engine,
+        method: &str,
+        description: &'static str,
+    ) -> Self {
+        let name = format!("{} load ({method})", engine.label()).into();
+        Self { name, ..Self::new(source, "", "%", Role::Load(engine), description) }
     }
 }
 

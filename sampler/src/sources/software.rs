@@ -6,9 +6,10 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use super::busy::BusyMeter;
-use super::{Context, Report, Source, Value};
+use super::schedule::Schedule;
+use super::{Context, Report, Source, Value, rank};
 use crate::clock::SECOND_NS;
-use crate::model::{CounterInfo, Device, Engine, Role, SourceState};
+use crate::model::{CounterInfo, Device, Engine, Role, SourceState, WHOLE};
 
 pub(super) const NAME: &str = "llvmpipe";
 
@@ -18,17 +19,31 @@ const RENDERER: CounterInfo = CounterInfo::new(
     "%",
     Role::Load(Engine::Renderer),
     "Mean CPU time of llvmpipe's rasteriser threads",
-);
+)
+.ranked(rank::DRIVER);
 const TILER: CounterInfo = CounterInfo::new(
     NAME,
     "Tiler load (software)",
     "%",
     Role::Load(Engine::Tiler),
     "CPU time inside draw calls, where llvmpipe shades vertices and bins triangles",
-);
+)
+.ranked(rank::DRIVER);
+/// A counter keeps one reason for all processes, and the app's is another.
+const OTHERS_TILER: CounterInfo = CounterInfo::new(
+    NAME,
+    "Tiler load (software, other processes)",
+    "%",
+    Role::Load(Engine::Tiler),
+    "Cannot be measured from outside a process",
+)
+.ranked(rank::PARTIAL)
+.per_process();
 
 const NO_WORKERS: &str = "llvmpipe has no rasteriser threads, as on one core; set LP_NUM_THREADS=1";
 const NO_HOOKS: &str = "draw calls are not timed; load GL through tilescope::timed_loader";
+const NOT_THE_APP: &str = "llvmpipe's tiler runs inside draw calls, which only the app can time";
+const MAX_PROCESSES: usize = 64;
 
 static TILER_NS: AtomicU64 = AtomicU64::new(0);
 static DRAWS_ARE_TIMED: AtomicBool = AtomicBool::new(false);
@@ -50,9 +65,11 @@ struct Rasterisers {
 }
 
 impl Rasterisers {
-    fn find(&mut self, context: &Context, pid: u32) {
+    /// Returns how many threads the process has.
+    fn find(&mut self, context: &Context, pid: u32) -> usize {
         let mut names = BTreeSet::new();
-        for tid in context.numbered_entries(format!("proc/{pid}/task")) {
+        let tids = Vec::from_iter(context.numbered_entries(format!("proc/{pid}/task")));
+        for &tid in tids.iter().filter(|tid| **tid != pid) {
             if let Ok(name) = context.read(format!("proc/{pid}/task/{tid}/comm"))
                 && name.starts_with("llvmpipe-")
             {
@@ -61,6 +78,7 @@ impl Rasterisers {
             }
         }
         self.width = names.len() as u64;
+        tids.len()
     }
 
     /// `None` while there is only a baseline.
@@ -88,6 +106,8 @@ impl Rasterisers {
 pub(super) struct Software {
     context: Context,
     own: Rasterisers,
+    others: BTreeMap<u32, Rasterisers>,
+    schedule: Schedule,
     next_search_ns: u64,
     tiler_ns: u64,
     tiler_meter: BusyMeter,
@@ -98,6 +118,8 @@ impl Software {
         Self {
             context,
             own: Rasterisers::default(),
+            others: BTreeMap::new(),
+            schedule: Schedule::default(),
             next_search_ns: 0,
             tiler_ns: TILER_NS.load(Relaxed),
             tiler_meter: BusyMeter::default(),
@@ -111,26 +133,74 @@ impl Software {
         let before_ns = std::mem::replace(&mut self.tiler_ns, TILER_NS.load(Relaxed));
         self.tiler_meter.load_pct(self.tiler_ns - before_ns, window_ns)
     }
-}
 
-impl Source for Software {
-    fn poll(&mut self, report: &mut Report) {
-        let Some(pid) = self.context.own_pid else { return };
+    /// Returns whether the app renders in software.
+    fn poll_own(&mut self, pid: u32, window_ns: u64, report: &mut Report) -> bool {
         let is_in_use = self.context.watch.load().software_rendered;
         if report.now_ns >= self.next_search_ns || is_in_use && self.own.cpu_ns.is_empty() {
             self.own.find(&self.context, pid);
             self.next_search_ns = report.now_ns + SECOND_NS;
         }
         if !is_in_use && self.own.cpu_ns.is_empty() {
-            return report.state(SourceState::failing(NAME, "nothing renders in software", ""));
+            return false;
         }
-        report.state(SourceState::working(NAME, "software rendering, measured as CPU time"));
-        let window_ns = report.now_ns.saturating_sub(report.previous_ns);
         let device = Some(&Device::SOFTWARE);
         if let Some(load) = self.own.load_pct(&self.context, pid, window_ns) {
             report.add(device, RENDERER.per_process(), pid, load);
         }
         report.add(device, TILER.per_process(), pid, self.tiler_pct(window_ns));
+        true
+    }
+
+    fn poll_others(&mut self, window_ns: u64, report: &mut Report) {
+        let (context, device) = (&self.context, Some(&Device::SOFTWARE));
+        self.others.retain(|&pid, rasterisers| {
+            let load = rasterisers.load_pct(context, pid, window_ns);
+            let is_alive = !rasterisers.cpu_ns.is_empty();
+            if let Some(load) = load.filter(|_| is_alive) {
+                report.add(device, RENDERER.per_process(), pid, load);
+            }
+            is_alive
+        });
+        self.schedule.run(context, report.now_ns, |pid| {
+            let known = self.others.remove(&pid);
+            if context.own_pid == Some(pid) || self.others.len() == MAX_PROCESSES {
+                return 0;
+            }
+            let is_new = known.is_none();
+            let mut rasterisers = known.unwrap_or_default();
+            let threads = rasterisers.find(context, pid);
+            if !rasterisers.cpu_ns.is_empty() {
+                if is_new && let Some(failure) = rasterisers.load_pct(context, pid, window_ns) {
+                    report.add(device, RENDERER.per_process(), pid, failure);
+                }
+                self.others.insert(pid, rasterisers);
+            }
+            // Reading a thread's name costs about three times as much as reading a link.
+            3 * threads
+        });
+        for &pid in self.others.keys() {
+            report.add(device, OTHERS_TILER, pid, Err(NOT_THE_APP.into()));
+        }
+    }
+}
+
+impl Source for Software {
+    fn poll(&mut self, report: &mut Report) {
+        let window_ns = report.now_ns.saturating_sub(report.previous_ns);
+        let is_own = self.context.own_pid.map(|pid| self.poll_own(pid, window_ns, report));
+        // An app on a real GPU has no use for the search.
+        if is_own != Some(false) {
+            self.poll_others(window_ns, report);
+        }
+        if is_own != Some(true) && self.others.is_empty() {
+            return report.state(SourceState::failing(NAME, "nothing renders in software", ""));
+        }
+        report.state(SourceState::working(NAME, "software rendering, measured as CPU time"));
+        let renderers = report.readings.iter().filter(|it| it.info.role == RENDERER.role);
+        if let Some(sum) = renderers.flat_map(|it| it.value.clone()).reduce(|a, b| a + b) {
+            report.add(Some(&Device::SOFTWARE), RENDERER, WHOLE, Ok(sum.min(100.0)));
+        }
     }
 }
 

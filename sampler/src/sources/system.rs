@@ -152,6 +152,12 @@ impl Source for System {
     }
 }
 
+/// When a process started, counted from boot.
+pub(super) fn start_ns(context: &Context, pid: u32) -> Option<u64> {
+    let stat = parse_process_stat(&context.read(format!("proc/{pid}/stat")).ok()?)?;
+    stat.start_jiffies.checked_mul(os::jiffy_ns())
+}
+
 fn parse_machine_times(text: &str) -> Option<MachineTimes> {
     let (line, _) = text.strip_prefix("cpu ")?.split_once('\n')?;
     // Guest time comes after these eight, and is already part of user time.

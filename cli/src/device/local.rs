@@ -1,0 +1,73 @@
+//! Samples this machine, with no app.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context as _, ensure};
+use tilescope_sampler::model::{Batch, Catalog};
+use tilescope_sampler::session::{Feed, Options, Sampler};
+use tilescope_sampler::settings::Setting;
+
+/// How long the first figures wait for a source that is slow to start.
+const START_PATIENCE: Duration = Duration::from_secs(5);
+
+#[derive(clap::Args)]
+pub struct Machine {
+    /// The folder that holds proc and sys, for containers and tests
+    #[arg(long, value_name = "DIR")]
+    root: Option<PathBuf>,
+    /// The group of hardware counters to read, where there are groups
+    #[arg(long, value_name = "N")]
+    counter_group: Option<u32>,
+}
+
+/// This machine's batches. The first has no length, and holds what the sources found at the start.
+pub struct Local {
+    sampler: Sampler,
+    feed: Feed,
+    first: Option<Batch>,
+}
+
+impl Machine {
+    pub fn sample(&self, period: Duration) -> anyhow::Result<Local> {
+        let mut settings = vec![Setting::Period(period)];
+        if let Some(root) = &self.root {
+            root.read_dir()
+                .with_context(|| format!("cannot use {} as the root", root.display()))?;
+            settings.push(Setting::Root(root.clone()));
+        }
+        settings.extend(self.counter_group.map(Setting::CounterGroup));
+        let options = Options { settings, ..Options::default() };
+        let names: Vec<_> = options.sources.iter().map(|source| source.name).collect();
+        let sampler = Sampler::start(options).context("cannot start sampling")?;
+        let mut local = Local { feed: sampler.subscribe(), sampler, first: None };
+
+        let (mut first, mut catalog) = (Batch::default(), Catalog::default());
+        let deadline = Instant::now() + START_PATIENCE;
+        while names.iter().any(|name| !catalog.sources.contains_key(*name))
+            && let Ok(batch) = local.feed.recv_deadline(deadline)
+        {
+            batch.definitions.iter().for_each(|definition| _ = catalog.apply(definition));
+            first.samples.extend(&batch.samples);
+            (first.start_ns, first.end_ns) = (batch.end_ns, batch.end_ns);
+        }
+        ensure!(first.end_ns > 0, "the sampler gave nothing in {START_PATIENCE:?}");
+        local.first = Some(Batch { definitions: catalog.definitions(), ..first });
+        Ok(local)
+    }
+}
+
+impl Iterator for Local {
+    type Item = Arc<Batch>;
+
+    fn next(&mut self) -> Option<Arc<Batch>> {
+        self.first.take().map(Arc::new).or_else(|| Some(Arc::clone(&*self.feed.recv().ok()?)))
+    }
+}
+
+impl Drop for Local {
+    fn drop(&mut self) {
+        self.sampler.stop();
+    }
+}

@@ -1,0 +1,79 @@
+//! `tilescope top`: its arguments, its input and its choice of output.
+
+use std::io::{IsTerminal as _, Write as _};
+use std::sync::Arc;
+use std::time::Duration;
+
+use tilescope_sampler::model::Batch;
+
+use super::intervals::{Interval, Intervals};
+use super::local::Machine;
+use super::{rows, table};
+
+/// Several periods to an interval let a new process be found and measured within one.
+const PERIODS_PER_INTERVAL: f64 = 4.0;
+const SHORTEST_PERIOD: Duration = Duration::from_millis(10);
+const LONGEST_PERIOD: Duration = Duration::from_millis(250);
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Print one line of JSON for each interval
+    #[arg(long, conflicts_with = "csv")]
+    json: bool,
+    /// Print CSV, with a row for each device and process in each interval
+    #[arg(long)]
+    csv: bool,
+    /// Stop after this many intervals
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    count: Option<u64>,
+    /// The time that each set of figures covers
+    #[arg(long, value_name = "SECONDS", default_value = "1", value_parser = parse_interval)]
+    interval: Duration,
+    #[command(flatten)]
+    machine: Machine,
+}
+
+fn parse_interval(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text.trim().parse().ok().filter(|seconds| (0.01..=3600.0).contains(seconds));
+    seconds.map(Duration::from_secs_f64).ok_or("use a number of seconds from 0.01 to 3600")
+}
+
+pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
+    let periods = arguments.interval.div_duration_f64(LONGEST_PERIOD).ceil();
+    let period = arguments.interval.div_f64(periods.max(PERIODS_PER_INTERVAL));
+    show(arguments, arguments.machine.sample(period.max(SHORTEST_PERIOD))?.map(Ok))
+}
+
+/// Prints any stream of batches, until it ends or the count is reached.
+fn show(
+    arguments: &Arguments,
+    batches: impl Iterator<Item = anyhow::Result<Arc<Batch>>>,
+) -> anyhow::Result<()> {
+    let mut intervals = Intervals::new(arguments.interval.as_nanos() as u64);
+    let mut printed = 0;
+    for batch in batches {
+        if let Some(interval) = intervals.push(&*batch?) {
+            print(arguments, &interval, printed == 0)?;
+            printed += 1;
+            if arguments.count == Some(printed) {
+                return Ok(());
+            }
+        }
+    }
+    intervals.finish().map_or(Ok(()), |rest| print(arguments, &rest, printed == 0))
+}
+
+fn print(arguments: &Arguments, interval: &Interval, is_first: bool) -> anyhow::Result<()> {
+    let mut out = std::io::stdout().lock();
+    let text = if arguments.json {
+        serde_json::to_string(interval)? + "\n"
+    } else if arguments.csv {
+        rows::to_csv(interval, is_first)?
+    } else if out.is_terminal() {
+        table::to_screen(interval)
+    } else {
+        table::to_text(interval) + "\n"
+    };
+    out.write_all(text.as_bytes())?;
+    Ok(out.flush()?)
+}

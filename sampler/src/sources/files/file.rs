@@ -1,0 +1,197 @@
+//! One device-wide file that is being read.
+
+use std::collections::HashMap;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use super::super::busy::BusyMeter;
+use super::super::gpus::{self, Gpu};
+use super::super::{Context, Reading, Report, Value};
+use super::formats::{self, Amount, Figure};
+use super::table::{Place, Row};
+use crate::clock::MILLISECOND_NS;
+use crate::model::{CounterInfo, Role, Text, WHOLE};
+
+/// Sensors give values far outside this when they fail.
+const PLAUSIBLE_CELSIUS: std::ops::RangeInclusive<f64> = -60.0..=160.0;
+const MAX_FIGURES: usize = 64;
+
+pub(super) struct File {
+    pub row: &'static Row,
+    pub gpu_index: usize,
+    pub path: PathBuf,
+    /// Why the latest reading gave nothing.
+    pub failure: Option<Text>,
+    first_read_ns: Option<u64>,
+    last_read_ns: Option<u64>,
+    totals: HashMap<Role, (Amount, BusyMeter)>,
+}
+
+fn candidates(context: &Context, place: Place, gpu: &Gpu, is_built_in: bool) -> Vec<PathBuf> {
+    let inside =
+        |folder: PathBuf| context.entries(&folder).into_iter().map(move |it| folder.join(it));
+    match place {
+        Place::Root(path) if is_built_in => vec![path.into()],
+        Place::Device(name) => vec![gpu.folder.join(name)],
+        Place::Devfreq(name) => gpu.devfreq.iter().map(|folder| folder.join(name)).collect(),
+        Place::Hwmon(name) => inside(gpu.folder.join("hwmon")).map(|it| it.join(name)).collect(),
+        Place::ThermalZone if is_built_in => {
+            let kind = |zone: &Path| context.read(zone.join("type")).unwrap_or_default();
+            let zones = inside("sys/class/thermal".into());
+            let zones = zones.filter(|zone| kind(zone).to_lowercase().starts_with("gpu"));
+            zones.map(|zone| zone.join("temp")).collect()
+        }
+        Place::Root(_) | Place::ThermalZone => Vec::new(),
+    }
+}
+
+impl File {
+    /// The row's file for each GPU that has it.
+    pub fn find(context: &Context, row: &'static Row, gpus: &[Gpu]) -> Vec<Self> {
+        let suits = |gpu: &Gpu| match row.drivers {
+            [] => true,
+            drivers => drivers.contains(&&*gpu.device.driver),
+        };
+        // A file that names no GPU is about the one that is part of the chip.
+        let built_in =
+            gpus.iter().position(|gpu| suits(gpu) && !(row.drivers.is_empty() && gpu.is_on_pci()));
+        let found = gpus.iter().enumerate().filter(|(_, gpu)| suits(gpu));
+        let found = found.filter_map(|(gpu_index, gpu)| {
+            let paths = |place| candidates(context, place, gpu, built_in == Some(gpu_index));
+            let paths = Vec::from_iter(row.places.iter().copied().flat_map(paths));
+            let status = |path: &Path| context.root.join(path).metadata().map_err(|it| it.kind());
+            // Only root can look inside debugfs.
+            let is_hidden = |path: &&PathBuf| {
+                !row.drivers.is_empty() && status(path).err() == Some(ErrorKind::PermissionDenied)
+            };
+            let path = paths.iter().find(|it| status(it).is_ok()).or(paths.iter().find(is_hidden));
+            Some(Self {
+                row,
+                gpu_index,
+                path: path?.clone(),
+                failure: None,
+                first_read_ns: None,
+                last_read_ns: None,
+                totals: HashMap::new(),
+            })
+        });
+        found.collect()
+    }
+
+    /// The wait between readings. It starts short and doubles, so that the first figure comes soon.
+    pub fn interval_ns(&self) -> u64 {
+        let full_ns = self.row.interval_ms * MILLISECOND_NS;
+        let age_ns = self.last_read_ns.zip(self.first_read_ns).map(|(last, first)| last - first);
+        age_ns.unwrap_or(0).min(full_ns)
+    }
+
+    /// Whether this poll is nearer to the time of the next reading than the following one will be.
+    pub fn is_due(&self, report: &Report) -> bool {
+        let half_poll_ns = report.now_ns.saturating_sub(report.previous_ns) / 2;
+        self.last_read_ns.is_none_or(|it| report.now_ns + half_poll_ns >= it + self.interval_ns())
+    }
+
+    pub fn poll(&mut self, context: &Context, gpus: &[Gpu], is_off: bool, report: &mut Report) {
+        let end_ns = report.now_ns;
+        let before_ns = self.last_read_ns.replace(end_ns);
+        self.first_read_ns.get_or_insert(end_ns);
+        let start_ns = before_ns.unwrap_or(end_ns);
+        let is_off = is_off && self.row.needs_power;
+        let figures = if is_off { Ok(self.while_off()) } else { self.read(context) };
+        self.failure = figures.as_ref().err().cloned();
+        let values: Vec<_> = match figures {
+            Ok(_) if before_ns.is_none() && self.row.is_since_last_read => Vec::new(),
+            Ok(figures) => (figures.into_iter().take(MAX_FIGURES))
+                .filter_map(|it| Some((it.gpu_index, it.role, self.value(it, end_ns - start_ns)?)))
+                .collect(),
+            Err(why) => {
+                self.totals.clear();
+                self.row.gives.iter().map(|role| (0, *role, Err(why.clone()))).collect()
+            }
+        };
+        for (index, role, value) in values {
+            let device = Some(match index {
+                0 => gpus[self.gpu_index].device.clone(),
+                _ => gpus::powervr_device(gpus, index),
+            });
+            let info = self.counter(role);
+            report.readings.push(Reading { device, info, pid: WHOLE, start_ns, end_ns, value });
+        }
+    }
+
+    fn read(&self, context: &Context) -> Result<Vec<Figure>, Text> {
+        let text = context.read(&self.path)?;
+        let path = self.path.display();
+        if formats::is_cut(&text) {
+            return Err(format!("/{path} is empty or cut short").into());
+        }
+        (self.row.parser)(&text).ok_or_else(|| format!("/{path} is in an unknown format").into())
+    }
+
+    /// A GPU without power does no work. Leaving that out would make its mean load too high.
+    fn while_off(&self) -> Vec<Figure> {
+        let amount = |role| match role {
+            Role::Load(_) => Amount::Level(0.0),
+            _ => Amount::Absent("the GPU is powered off"),
+        };
+        self.row
+            .gives
+            .iter()
+            .map(|&role| Figure { gpu_index: 0, role, amount: amount(role) })
+            .collect()
+    }
+
+    /// `None` while there is only a baseline.
+    fn value(&mut self, Figure { role, amount, .. }: Figure, window_ns: u64) -> Option<Value> {
+        let value = match amount {
+            Amount::Level(value) => value,
+            Amount::Absent(why) => return Some(Err(why.into())),
+            Amount::Share { .. } | Amount::BusyNs(_) => {
+                return self.load_pct(role, amount, window_ns);
+            }
+        };
+        let is_possible = match role {
+            Role::Load(_) => value <= 100.0,
+            Role::GpuTemperature => PLAUSIBLE_CELSIUS.contains(&value),
+            _ => true,
+        };
+        Some(is_possible.then_some(value).ok_or("the driver reported an impossible value".into()))
+    }
+
+    fn load_pct(&mut self, role: Role, now: Amount, window_ns: u64) -> Option<Value> {
+        let before = self.totals.get_mut(&role).map(|it| std::mem::replace(&mut it.0, now));
+        let (_, meter) = self.totals.entry(role).or_insert((now, BusyMeter::default()));
+        let change = match (before?, now) {
+            (Amount::BusyNs(before), Amount::BusyNs(now)) => {
+                now.checked_sub(before).map(|busy_ns| (busy_ns, window_ns))
+            }
+            (Amount::Share { busy: busy_before, total: before }, Amount::Share { busy, total }) => {
+                busy.checked_sub(busy_before).zip(total.checked_sub(before))
+            }
+            _ => None,
+        };
+        Some(match change {
+            Some((_, 0)) => Err("the driver's counters did not advance".into()),
+            Some((busy, total)) => meter.load_pct(busy, total),
+            None => Err("the driver's counter wrapped or was reset".into()),
+        })
+    }
+
+    fn counter(&self, role: Role) -> CounterInfo {
+        let source = self.row.source;
+        let file = self.path.file_name().unwrap_or_default().to_string_lossy();
+        let named = |name, unit| CounterInfo {
+            name: format!("{name} ({source} {file})").into(),
+            ..CounterInfo::new(source, "", unit, role, "")
+        };
+        let info = match role {
+            Role::Load(engine) => {
+                CounterInfo::load(source, engine, &format!("{source} {file}"), "")
+            }
+            Role::GpuClock => named("GPU clock", "Hz"),
+            _ => named("GPU temperature", "°C"),
+        };
+        let description = format!("The driver's figure in /{}", self.path.display()).into();
+        CounterInfo { description, ..info.ranked(self.row.rank) }
+    }
+}
