@@ -101,6 +101,7 @@ pub enum Setting {
     CounterGroup(u32),
     Summary(PathBuf),
     Root(PathBuf),
+    Ftrace(bool),
     Record(Option<PathBuf>),
     RecordLimitBytes(Option<u64>),
     RecordKeep(Option<usize>),
@@ -148,6 +149,7 @@ const KEYS: &[(&str, Parser)] = &[
     ("counter_group", |text| number(text, 0..=1023).map(Setting::CounterGroup)),
     ("summary", |text| path(text).map(Setting::Summary)),
     ("root", |text| path(text).map(Setting::Root)),
+    ("ftrace", |text| switch(text).map(Setting::Ftrace)),
     ("record", |text| off_or(text, path).map(Setting::Record)),
     ("record_limit_mb", |text| {
         let megabytes = off_or(text, |text| number(text, 0.01..=1e6))?;

@@ -5,6 +5,7 @@ mod gpu_tree;
 mod image;
 mod process;
 pub mod pvrscope;
+mod tracefs;
 mod tree;
 mod xvfb;
 

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, ensure};
-use tilescope_sampler::capture::{self, Capture};
+use tilescope_sampler::capture::{self, Opened};
 use tilescope_sampler::clock::to_seconds;
 use tilescope_sampler::model::{Batch, Catalog};
 
@@ -12,7 +12,7 @@ use super::say;
 
 #[derive(clap::Args)]
 pub struct Input {
-    /// A capture, or in any order the files of one rotated recording
+    /// A capture, a kernel trace as text, or in any order the files of one rotated recording
     #[arg(value_name = "CAPTURE", required = true)]
     captures: Vec<PathBuf>,
     /// Leave out what came before this time, counted from the start of the capture
@@ -71,7 +71,7 @@ pub enum Pass {
     Final,
 }
 
-fn open(path: &Path) -> Result<Capture> {
+fn open(path: &Path) -> Result<Opened> {
     capture::open(path).with_context(|| format!("cannot read {}", path.display()))
 }
 

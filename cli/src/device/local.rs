@@ -2,9 +2,11 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, ensure};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use tilescope_sampler::model::{Batch, Catalog};
 use tilescope_sampler::session::{Feed, Options, Sampler};
 use tilescope_sampler::settings::Setting;
@@ -20,6 +22,9 @@ pub struct Machine {
     /// The group of hardware counters to read, where there are groups
     #[arg(long, value_name = "N")]
     counter_group: Option<u32>,
+    /// Also trace each GPU job through the kernel's tracefs, which needs root
+    #[arg(long)]
+    ftrace: bool,
 }
 
 /// This machine's batches. The first has no length, and holds what the sources found at the start.
@@ -27,6 +32,7 @@ pub struct Local {
     sampler: Sampler,
     feed: Feed,
     first: Option<Batch>,
+    is_interrupted: Arc<AtomicBool>,
 }
 
 impl Machine {
@@ -38,10 +44,17 @@ impl Machine {
             settings.push(Setting::Root(root.clone()));
         }
         settings.extend(self.counter_group.map(Setting::CounterGroup));
+        settings.push(Setting::Ftrace(self.ftrace));
+        // A signal only ends the stream, so that the trace is cleaned up. A second one kills.
+        let is_interrupted = Arc::new(AtomicBool::new(false));
+        for signal in [SIGINT, SIGTERM, SIGHUP].into_iter().filter(|_| self.ftrace) {
+            signal_hook::flag::register_conditional_default(signal, Arc::clone(&is_interrupted))?;
+            signal_hook::flag::register(signal, Arc::clone(&is_interrupted))?;
+        }
         let options = Options { settings, ..Options::default() };
         let names: Vec<_> = options.sources.iter().map(|source| source.name).collect();
         let sampler = Sampler::start(options).context("cannot start sampling")?;
-        let mut local = Local { feed: sampler.subscribe(), sampler, first: None };
+        let mut local = Local { feed: sampler.subscribe(), sampler, first: None, is_interrupted };
 
         let (mut first, mut catalog) = (Batch::default(), Catalog::default());
         let deadline = Instant::now() + START_PATIENCE;
@@ -62,6 +75,9 @@ impl Iterator for Local {
     type Item = Arc<Batch>;
 
     fn next(&mut self) -> Option<Arc<Batch>> {
+        if self.is_interrupted.load(Relaxed) {
+            return None;
+        }
         self.first.take().map(Arc::new).or_else(|| Some(Arc::clone(&*self.feed.recv().ok()?)))
     }
 }

@@ -1,14 +1,15 @@
 //! `tilescope probe` and `tilescope top`, as a script would run them.
 
 mod drivers;
+mod ftrace;
 mod output;
 mod pvrscope;
 
 use std::io::{BufRead as _, BufReader, Lines};
-use std::process::{Child, ChildStdout, Command, Stdio};
+use std::process::{ChildStdout, Command, Stdio};
 
 use serde_json::Value;
-use tilescope_testkit::{Tree, wait_for};
+use tilescope_testkit::{Running, Tree, wait_for};
 
 const PROGRAM: &str = env!("CARGO_BIN_EXE_tilescope");
 
@@ -22,22 +23,15 @@ fn tilescope(tree: &Tree, arguments: &str) -> Command {
     command
 }
 
-#[track_caller]
-fn stdout(command: &mut Command) -> String {
-    let output = command.output().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    String::from_utf8(output.stdout).unwrap()
-}
-
 /// A running `top --json`.
 struct Top {
-    child: Child,
+    child: Running,
     lines: Option<Lines<BufReader<ChildStdout>>>,
 }
 
 impl Top {
     fn start(command: &mut Command) -> Self {
-        let mut child = command.stdout(Stdio::piped()).spawn().unwrap();
+        let mut child = Running::spawn(command.stdout(Stdio::piped()));
         Self { lines: Some(BufReader::new(child.stdout.take().unwrap()).lines()), child }
     }
 
@@ -56,13 +50,6 @@ impl Top {
     fn finish(mut self) {
         self.lines = None;
         assert!(self.child.wait().unwrap().success());
-    }
-}
-
-impl Drop for Top {
-    fn drop(&mut self) {
-        let _ = self.child.kill();
-        let _ = self.child.wait();
     }
 }
 

@@ -1,9 +1,9 @@
 use std::process::Stdio;
 
 use serde_json::{Value, json};
-use tilescope_testkit::Tree;
+use tilescope_testkit::{Tree, output_of};
 
-use crate::{Top, mentions, process, stdout, tilescope};
+use crate::{Top, mentions, process, tilescope};
 
 const ODD_NAME: &str = "=a,\"b\"\x1b[2J";
 
@@ -41,7 +41,7 @@ fn json_has_the_promised_keys_and_a_reason_for_each_null() {
 #[test]
 fn csv_and_the_table_keep_a_name_as_text() {
     let tree = board();
-    let text = stdout(&mut tilescope(&tree, "top --csv --count 3 --interval 0.3"));
+    let text = output_of(&mut tilescope(&tree, "top --csv --count 3 --interval 0.3"));
     let rows = csv::Reader::from_reader(text.as_bytes()).into_deserialize();
     let rows: Vec<std::collections::BTreeMap<String, String>> = rows.map(Result::unwrap).collect();
     let [_, _, _, _, device, client] = &rows[..] else { panic!("not six rows: {text}") };
@@ -49,7 +49,7 @@ fn csv_and_the_table_keep_a_name_as_text() {
     assert_eq!(cells, ["", "55.000", ""]);
     assert_eq!([&client["pid"], &client["name"]], ["480", "'=a,\"b\"\\u{1b}[2J"]);
 
-    let table = stdout(&mut tilescope(&tree, "top --count 2 --interval 0.3"));
+    let table = output_of(&mut tilescope(&tree, "top --count 2 --interval 0.3"));
     assert!(table.contains("(device)         55.0") && !table.contains('\x1b'), "{table}");
 }
 
@@ -85,7 +85,7 @@ fn bad_arguments_are_named() {
 fn probe_lists_every_source_with_its_reason() {
     let tree = board();
     let findings: Value =
-        serde_json::from_str(&stdout(&mut tilescope(&tree, "probe --json"))).unwrap();
+        serde_json::from_str(&output_of(&mut tilescope(&tree, "probe --json"))).unwrap();
     assert_eq!(findings["devices"], json!([{"id": "renderD128", "driver": "amdgpu"}]));
     let sources = findings["sources"].as_array().unwrap();
     let source = |name: &str| sources.iter().find(|source| source["name"] == name).unwrap();
@@ -93,7 +93,7 @@ fn probe_lists_every_source_with_its_reason() {
     assert!(mentions(&source("pvrscope")["remedy"], "PVRSCOPE_LIBRARY"));
 
     let (text, manual) =
-        (stdout(&mut tilescope(&tree, "probe")), include_str!("../../../docs/gpus.md"));
+        (output_of(&mut tilescope(&tree, "probe")), include_str!("../../../docs/gpus.md"));
     for source in sources {
         let name = source["name"].as_str().unwrap();
         assert!(text.contains(&format!("\n{name} ")) && source["detail"] != "", "{source}");

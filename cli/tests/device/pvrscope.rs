@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use serde_json::Value;
 use tilescope_testkit::pvrscope::{Core, Generation, PvrScope};
-use tilescope_testkit::{Tree, wait_for};
+use tilescope_testkit::{Tree, output_of, wait_for};
 
-use crate::{PROGRAM, Top, is_near, mentions, process, stdout, tilescope};
+use crate::{PROGRAM, Top, is_near, mentions, process, tilescope};
 
 /// Each process's pid, renderer load, tiler load and frame rate.
 const TRUTH: [(u32, f64, f64, f64); 2] = [(480, 40.0, 10.0, 250.0), (1414, 15.0, 2.5, 250.0)];
@@ -117,7 +117,7 @@ fn valgrind_finds_no_invalid_access() {
 fn each_failure_to_start_has_its_own_message() {
     let (double, tree) = (PvrScope::build(Generation::A), Tree::new());
     let finding = |library| {
-        let text = stdout(tilescope(&tree, "probe --json").env("PVRSCOPE_LIBRARY", library));
+        let text = output_of(tilescope(&tree, "probe --json").env("PVRSCOPE_LIBRARY", library));
         let findings: Value = serde_json::from_str(&text).unwrap();
         let mut sources = findings["sources"].as_array().unwrap().iter();
         let source = sources.find(|source| source["name"] == "pvrscope").unwrap();

@@ -3,6 +3,7 @@
 mod decode;
 mod encode;
 pub mod framing;
+mod opened;
 mod reader;
 pub(crate) mod recorder;
 mod writer;
@@ -16,7 +17,8 @@ use std::io;
 pub use decode::decode;
 pub use encode::encode;
 use generated::tilescope as schema;
-pub use reader::{Capture, open};
+pub use opened::{Opened, open};
+pub use reader::Capture;
 pub use writer::{Writer, write_new};
 
 use crate::model::{Batch, Definition};

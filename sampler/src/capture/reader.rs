@@ -2,7 +2,6 @@
 
 use std::fs::File;
 use std::io::{BufReader, Read};
-use std::path::Path;
 
 use super::framing::{Deframer, MAX_MESSAGE_BYTES};
 use super::{Error, Message, decode};
@@ -11,11 +10,6 @@ use crate::model::{Batch, Definition, Event};
 /// How far a file without a good header is searched for a message before it is called foreign.
 const MAX_BAD_START_BYTES: u64 = 1 << 20;
 const MAX_WARNINGS: usize = 20;
-
-/// Opens a capture file as an iterator of batches.
-pub fn open(path: impl AsRef<Path>) -> Result<Capture, Error> {
-    Capture::new(BufReader::with_capacity(1 << 16, File::open(path)?))
-}
 
 /// The batches of a capture. Damage becomes a data-loss event in the next batch, and a warning.
 pub struct Capture<R = BufReader<File>> {

@@ -68,6 +68,7 @@ impl Controls {
     pub fn change(&self, setting: Setting) -> Result<(), SettingError> {
         match setting {
             Setting::Root(_) => Err(SettingError("root can only be set at the start".into())),
+            Setting::Ftrace(_) => Err(SettingError("ftrace can only be set at the start".into())),
             Setting::Record(_) | Setting::Listen(_) => {
                 Outcome::wait_for(|outcome| self.send(Command::ChangeOutput(setting, outcome)))
             }

@@ -48,6 +48,11 @@ impl Context {
         Self { root, own_pid, settings: settings.into(), watch: Arc::default() }
     }
 
+    pub fn is_tracing(&self) -> bool {
+        let latest = self.settings.iter().rfind(|setting| matches!(setting, Setting::Ftrace(_)));
+        latest == Some(&Setting::Ftrace(true))
+    }
+
     /// The text of a file under the root, or why it cannot be had.
     pub fn read(&self, path: impl AsRef<Path>) -> Result<String, Text> {
         let path = self.root.join(path);

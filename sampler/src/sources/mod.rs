@@ -1,9 +1,11 @@
 //! Where loads and counters come from. A new GPU is one [`Source`] and one line in [`all`].
 
+mod alignment;
 mod busy;
 mod context;
 mod fdinfo;
 mod files;
+mod ftrace;
 mod gpus;
 mod pvrscope;
 mod report;
@@ -16,6 +18,7 @@ mod workers;
 use std::time::Duration;
 
 pub use context::Context;
+pub use ftrace::{SavedTrace, is_text_trace};
 pub use report::{DeviceWork, Reading, Report, Value};
 pub use software::add_tiler_time;
 pub(crate) use workers::Sources;
@@ -75,6 +78,7 @@ pub fn all() -> Vec<SourceEntry> {
         SourceEntry::new(pvrscope::NAME, pvrscope::PvrScope::new),
         SourceEntry::new(files::NAME, files::Files::new),
         SourceEntry::new(fdinfo::NAME, fdinfo::Fdinfo::new),
+        SourceEntry::new(ftrace::NAME, ftrace::Ftrace::new),
         SourceEntry::new(software::NAME, software::Software::new),
     ]
 }

@@ -36,6 +36,8 @@ struct Process {
 
 pub(super) struct TaskLoads {
     source: &'static str,
+    /// The app stays listed however long it is idle.
+    own_pid: Option<u32>,
     engines: BTreeSet<Engine>,
     first_ns: u64,
     /// Everything before this has been reported.
@@ -50,9 +52,15 @@ pub(super) struct TaskLoads {
 
 impl TaskLoads {
     /// `engines` are reported even while they have had no task.
-    pub fn new(source: &'static str, engines: &[Engine], start_ns: u64) -> Self {
+    pub fn new(
+        source: &'static str,
+        engines: &[Engine],
+        own_pid: Option<u32>,
+        start_ns: u64,
+    ) -> Self {
         Self {
             source,
+            own_pid,
             engines: engines.iter().copied().collect(),
             first_ns: start_ns,
             settled_ns: start_ns,
@@ -71,6 +79,9 @@ impl TaskLoads {
             return self.spoil(task.end_ns, TOO_MANY_TASKS);
         }
         self.engines.insert(task.engine);
+        if matches!(task.engine, Engine::Tiler | Engine::Renderer) {
+            self.engines.extend([Engine::Tiler, Engine::Renderer]);
+        }
         if self.processes.len() < MAX_PROCESSES || self.knows(task.pid) {
             self.processes.entry(task.pid).or_default().last_task_ns = task.end_ns;
         }
@@ -112,7 +123,9 @@ impl TaskLoads {
         });
         let gap = self.spoilt.as_ref().map(|(_, why)| why.clone());
         self.spoilt.take_if(|(until_ns, _)| *until_ns <= end_ns);
-        self.processes.retain(|pid, it| *pid == WHOLE || it.last_task_ns + IDLE_NS > start_ns);
+        self.processes.retain(|pid, it| {
+            *pid == WHOLE || Some(*pid) == self.own_pid || it.last_task_ns + IDLE_NS > start_ns
+        });
         for &engine in &self.engines {
             let method = format!("{} tasks", self.source);
             let info = CounterInfo::load(self.source, engine, &method, "The time of its tasks");
@@ -140,7 +153,7 @@ mod tests {
     const MS: u64 = MILLISECOND_NS;
 
     fn task(pid: u32, start_ms: u64, end_ms: u64) -> Task {
-        Task { engine: Engine::Renderer, pid, start_ns: start_ms * MS, end_ns: end_ms * MS }
+        Task { engine: Engine::Gpu, pid, start_ns: start_ms * MS, end_ns: end_ms * MS }
     }
 
     /// Each reading's pid, end in milliseconds, and value.
@@ -156,7 +169,7 @@ mod tests {
 
     #[test]
     fn a_task_is_split_at_the_edge_and_a_running_one_is_waited_for() {
-        let mut loads = TaskLoads::new("test", &[], 0);
+        let mut loads = TaskLoads::new("test", &[], None, 0);
         loads.add(task(0, 10, 20));
         loads.add(task(7, 70, 110));
         assert_eq!(settle(&mut loads, 120, None), [(0, 100, Some(40.0)), (7, 100, Some(30.0))]);
@@ -171,7 +184,7 @@ mod tests {
 
     #[test]
     fn a_spoilt_window_is_a_gap_and_an_idle_process_is_forgotten() {
-        let mut loads = TaskLoads::new("test", &[], 0);
+        let mut loads = TaskLoads::new("test", &[], None, 0);
         loads.add(task(7, 0, 50));
         loads.spoil(60 * MS, "lost");
         assert_eq!(settle(&mut loads, 120, None), [(0, 100, None), (7, 100, None)]);

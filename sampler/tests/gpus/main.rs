@@ -2,6 +2,8 @@
 
 mod fdinfo;
 mod files;
+mod ftrace;
 mod pvrscope;
 mod rig;
 mod software;
+mod traces;

@@ -7,7 +7,7 @@ use tilescope_sampler::sources::{self, Context, Report, Source};
 use tilescope_testkit::Tree;
 
 /// Later than the real clock, which sources consult to allow for the time that they take.
-pub const START_NS: u64 = 1 << 60;
+pub const START_NS: u64 = 2_000_000_000 * SECOND_NS;
 
 /// Polls sources by hand, a second apart.
 pub struct Rig {

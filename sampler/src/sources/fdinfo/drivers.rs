@@ -39,9 +39,12 @@ pub(super) fn safe_driver(gpu: &Gpu) -> Option<&'static Driver> {
 }
 
 /// Why a GPU has no time in fdinfo, and what to use in its place.
-pub(super) fn why_no_time(gpu: &Gpu) -> Text {
+pub(super) fn why_no_time(gpu: &Gpu, is_tracing: bool) -> Text {
     let driver = &gpu.device.driver;
     match &**driver {
+        _ if is_tracing => {
+            format!("{driver} keeps no time in fdinfo, and no job has been traced").into()
+        }
         POWERVR => "load per process on PowerVR needs PVRScope (set PVRSCOPE_LIBRARY) or \
                     ftrace=on; its fdinfo is never read, as that can panic the kernel"
             .into(),

@@ -1,6 +1,5 @@
 //! PowerVR's hardware counters and task timing, through Imagination's PVRScope library.
 
-mod alignment;
 mod counters;
 mod library;
 mod loader;
@@ -49,7 +48,7 @@ impl PvrScope {
             context,
             connection,
             counters: Counters::default(),
-            timing: Timing::new(0),
+            timing: Timing::new(None, 0),
             packets: Vec::new(),
             wanted_group: 0,
             requested_group: None,
@@ -107,7 +106,7 @@ impl PvrScope {
 impl Source for PvrScope {
     fn poll(&mut self, report: &mut Report) {
         if self.requested_group.is_none() {
-            self.timing = Timing::new(report.now_ns);
+            self.timing = Timing::new(self.context.own_pid, report.now_ns);
         }
         self.drain();
         let connection = match &mut self.connection {

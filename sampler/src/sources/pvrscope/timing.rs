@@ -1,9 +1,9 @@
 //! Pairs PVRScope's timing packets into tasks.
 
+use super::super::alignment::Alignment;
 use super::super::tasks::{LONGEST_TASK_NS, TOO_MANY_TASKS, Task, TaskLoads};
 use super::super::{DeviceWork, Report, rank};
 use super::NAME;
-use super::alignment::Alignment;
 use super::library::Packet;
 use crate::clock::SECOND_NS;
 use crate::model::{CounterInfo, Device, Engine, Event, Span, SpanKind, WHOLE};
@@ -38,11 +38,11 @@ pub(super) struct Timing {
 }
 
 impl Timing {
-    pub fn new(now_ns: u64) -> Self {
+    pub fn new(own_pid: Option<u32>, now_ns: u64) -> Self {
         Self {
             cores: Default::default(),
             alignment: Alignment::default(),
-            loads: TaskLoads::new(NAME, &CORES, now_ns),
+            loads: TaskLoads::new(NAME, &CORES, own_pid, now_ns),
             spans: Vec::new(),
             unmatched: 0,
             impossible: 0,
@@ -165,7 +165,7 @@ mod tests {
 
     #[test]
     fn unmatched_packets_are_dropped_and_counted() {
-        let mut timing = Timing::new(START_MS * MS);
+        let mut timing = Timing::new(None, START_MS * MS);
         let packets = [
             (END, 1, 7),
             (BEGIN, 5, 8),
@@ -181,7 +181,7 @@ mod tests {
 
     #[test]
     fn a_bogus_interval_is_a_gap_and_the_next_window_is_right() {
-        let mut timing = Timing::new(START_MS * MS);
+        let mut timing = Timing::new(None, START_MS * MS);
         period(&mut timing, 120, &[(BEGIN, 90, 7), (END, 119, 7)]);
         let report = period(&mut timing, 220, &[(BEGIN, -2_566_532, 7), (END, 210, 7)]);
         assert_eq!((renderer_pct(&report, 7), report.work.len()), (None, 0));
@@ -197,7 +197,7 @@ mod tests {
         fn no_packets_give_an_impossible_load(
             packets in prop::collection::vec((0..14u32, -9000..9000i64, 0..3u32), 0..60),
         ) {
-            let mut timing = Timing::new(START_MS * MS);
+            let mut timing = Timing::new(None, START_MS * MS);
             for (index, packets) in packets.chunks(6).enumerate() {
                 let report = period(&mut timing, 100 * (index as u64 + 1), packets);
                 let mut loads = report.readings.iter().flat_map(|it| it.value.clone());

@@ -1,0 +1,92 @@
+//! Each GPU job's wait and execution, with its process, from the kernel's tracepoints.
+
+mod broadcom;
+mod instance;
+mod jobs;
+mod line;
+mod msm;
+mod rogue;
+mod saved;
+mod scheduler;
+mod tracer;
+
+use std::io::Read as _;
+use std::time::Duration;
+
+use instance::{Failure, Instance};
+use jobs::Jobs;
+pub use saved::{SavedTrace, is_text_trace};
+use tracer::{MAX_LINE_BYTES, Tracer};
+
+use super::{Context, Report, Source, gpus};
+use crate::model::SourceState;
+
+pub(super) const NAME: &str = "ftrace";
+
+/// For periods so long that the kernel's buffer would fill.
+const DRAIN_INTERVAL: Duration = Duration::from_millis(250);
+/// What is left after this much waits in the kernel, which counts what it has to drop.
+const MAX_DRAIN_BYTES: u64 = 2 << 20;
+const ROGUE_HINT: &str = "if no task appears, switch on the driver's hint EnableFTraceGPU";
+
+pub(super) struct Ftrace {
+    context: Context,
+    instance: Result<Instance, Failure>,
+    tracer: Option<Tracer>,
+    /// The start of a line whose end has not come.
+    unread: Vec<u8>,
+}
+
+impl Ftrace {
+    pub fn new(context: Context) -> Self {
+        let off = ("it is switched off".to_owned(), "as root, use ftrace=on or --ftrace");
+        let instance = if context.is_tracing() { Instance::create(&context) } else { Err(off) };
+        Self { context, instance, tracer: None, unread: Vec::new() }
+    }
+}
+
+impl Source for Ftrace {
+    fn poll(&mut self, report: &mut Report) {
+        self.drain();
+        let instance = match &self.instance {
+            Ok(instance) => instance,
+            Err((why, remedy)) => {
+                return report.state(SourceState::failing(NAME, why.clone(), *remedy));
+            }
+        };
+        let tracer = self.tracer.get_or_insert_with(|| {
+            let jobs = Jobs::new(gpus::find(&self.context), self.context.own_pid, report.now_ns);
+            Tracer::new(jobs, Some(self.context.clone()))
+        });
+        tracer.report(false, report);
+        let needs_hint = tracer.jobs.task_count == 0 && instance.systems.contains(&"rogue");
+        report.state(SourceState {
+            remedy: if needs_hint { ROGUE_HINT } else { "" }.into(),
+            lost: tracer.jobs.lost,
+            ..SourceState::working(NAME, format!("the events of {}", instance.systems.join(", ")))
+        });
+    }
+
+    fn min_poll_interval(&self) -> Option<Duration> {
+        self.instance.is_ok().then_some(Duration::ZERO)
+    }
+
+    fn drain_interval(&self) -> Option<Duration> {
+        Some(DRAIN_INTERVAL)
+    }
+
+    fn drain(&mut self) {
+        let (Ok(instance), Some(tracer)) = (&self.instance, &mut self.tracer) else { return };
+        let result = (&instance.pipe).take(MAX_DRAIN_BYTES).read_to_end(&mut self.unread);
+        let whole_bytes =
+            self.unread.iter().rposition(|byte| *byte == b'\n').map_or(0, |at| at + 1);
+        String::from_utf8_lossy(&self.unread[..whole_bytes]).lines().for_each(|it| tracer.take(it));
+        self.unread.drain(..whole_bytes);
+        self.unread.truncate(MAX_LINE_BYTES);
+        if let Err(error) = result
+            && error.kind() != std::io::ErrorKind::WouldBlock
+        {
+            self.instance = Err((format!("cannot read the trace: {error}"), ""));
+        }
+    }
+}
