@@ -4,23 +4,35 @@
 
 use std::ffi::{CStr, c_void};
 use std::path::Path;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, Result};
-use tilescope::{Overlay, Target, block, counter, mark};
+use clap::ValueEnum as _;
+use tilescope::{Overlay, Target, Tunable, block, counter, mark};
 
 use crate::Scene;
 use crate::gles::Renderer;
 use crate::traffic::Traffic;
 
-const HITCH: Duration = Duration::from_millis(100);
 const HITCH_PERIOD: Duration = Duration::from_secs(2);
-const HEAVY_PHYSICS: Duration = Duration::from_millis(25);
+/// In the order of [`Scene`].
+const SCENE_NAMES: [&str; 5] = ["city", "fill", "geometry", "cpu", "hitch"];
+
+/// What can be edited while the demo runs, as in `tilescope ctl tune shadows off`.
+struct Tunables {
+    scene: Tunable<usize>,
+    shadows: Tunable<bool>,
+    physics_ms: Tunable<f64>,
+    hitch_ms: Tunable<i64>,
+    hitch_block: Tunable<Arc<str>>,
+}
 
 pub struct App {
     pub overlay: Overlay,
     pub renderer: Renderer,
     scene: Scene,
+    tunables: Tunables,
     traffic: Traffic,
     start: Instant,
     next_hitch: Instant,
@@ -48,6 +60,13 @@ impl App {
             overlay,
             renderer,
             scene,
+            tunables: Tunables {
+                scene: Tunable::choice("scene", scene as usize, &SCENE_NAMES),
+                shadows: Tunable::bool("shadows", true),
+                physics_ms: Tunable::float("physics_ms", 25.0, 0.0..=100.0),
+                hitch_ms: Tunable::int("hitch_ms", 100, 0..=1000),
+                hitch_block: Tunable::text("hitch_block", "load_map"),
+            },
             traffic: Traffic::start()?,
             start,
             next_hitch: start + HITCH_PERIOD / 2,
@@ -57,9 +76,8 @@ impl App {
     }
 
     pub fn show_scene(&mut self, scene: Scene) {
-        self.scene = scene;
-        self.next_hitch = Instant::now() + HITCH_PERIOD / 2;
-        mark!("scene: {scene:?}");
+        // Every scene is among the choices.
+        let _ = tilescope::tune("scene", SCENE_NAMES[scene as usize]);
     }
 
     /// Draws all of a frame. The caller then presents it.
@@ -71,6 +89,10 @@ impl App {
         self.keep_pace();
         self.overlay.begin_frame();
 
+        let scene = Scene::value_variants()[self.tunables.scene.get()];
+        if std::mem::replace(&mut self.scene, scene) != scene {
+            self.next_hitch = Instant::now() + HITCH_PERIOD / 2;
+        }
         let seconds = self.start.elapsed().as_secs_f32();
         let cars = {
             block!("update");
@@ -79,7 +101,7 @@ impl App {
         };
         let triangles = {
             block!("render");
-            self.renderer.draw(self.scene, size_px, seconds, &cars)
+            self.renderer.draw(scene, self.tunables.shadows.get(), size_px, seconds, &cars)
         };
         counter!("triangles", triangles);
 
@@ -101,12 +123,12 @@ impl App {
     fn load_the_cpu(&mut self) {
         if self.scene == Scene::Cpu {
             block!("physics");
-            spin(HEAVY_PHYSICS);
+            spin(Duration::from_secs_f64(self.tunables.physics_ms.get() / 1e3));
         }
         if self.scene == Scene::Hitch && Instant::now() >= self.next_hitch {
             self.next_hitch += HITCH_PERIOD;
-            block!("load_map");
-            spin(HITCH);
+            block!("{}", self.tunables.hitch_block.get());
+            spin(Duration::from_millis(self.tunables.hitch_ms.get().unsigned_abs()));
             mark!("map loaded");
         }
     }

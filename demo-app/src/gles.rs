@@ -66,14 +66,24 @@ impl Renderer {
     }
 
     /// Returns the number of triangles drawn.
-    pub fn draw(&self, scene: Scene, size_px: [u32; 2], seconds: f32, cars: &[Vertex]) -> i32 {
+    pub fn draw(
+        &self,
+        scene: Scene,
+        shadows: bool,
+        size_px: [u32; 2],
+        seconds: f32,
+        cars: &[Vertex],
+    ) -> i32 {
         let [width, height] = size_px.map(|side| side as i32);
         let (sun, to_sun) = (city::sun(), city::TO_SUN.normalize());
         let mut triangles = 0;
         if scene == Scene::City {
             block!("shadows");
             self.begin_pass(Some(self.shadow_framebuffer), SHADOW_PX, [1.0; 3]);
-            triangles += self.draw_mesh(self.shadow, self.buildings, &[("u_sun", sun.as_ref())]);
+            if shadows {
+                triangles +=
+                    self.draw_mesh(self.shadow, self.buildings, &[("u_sun", sun.as_ref())]);
+            }
         }
         block!("colour");
         self.begin_pass(None, [width, height], [0.03, 0.03, 0.07]);

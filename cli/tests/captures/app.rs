@@ -1,24 +1,15 @@
 //! A small app in a process of its own, which is this test program run again.
 
 use std::path::Path;
-use std::process::{Child, Command, Stdio};
+use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use tilescope_sampler::recording::{self, Block, FrameRecorder, FrameWork};
 use tilescope_sampler::tunables::Tunable;
 use tilescope_sampler::{clock, session};
+use tilescope_testkit::Running;
 
 const MARKER: &str = "TILESCOPE_TEST_APP";
-
-/// A child that does not outlive its test.
-pub struct Running(pub Child);
-
-impl Drop for Running {
-    fn drop(&mut self) {
-        let _ = self.0.kill();
-        let _ = self.0.wait();
-    }
-}
 
 /// In the child this never returns, so call it before anything that should happen once.
 pub fn become_app_in_child() {
@@ -41,5 +32,5 @@ pub fn start(folder: &Path, settings: &str) -> Running {
     let mut app = Command::new(std::env::current_exe().unwrap());
     app.args([std::thread::current().name().unwrap(), "--exact"]).current_dir(folder);
     app.env(MARKER, "1").env("TILESCOPE", settings).env("XDG_RUNTIME_DIR", folder);
-    Running(app.stdout(Stdio::null()).spawn().unwrap())
+    Running::spawn(app.stdout(Stdio::null()))
 }

@@ -19,7 +19,7 @@ fn the_report_equals_the_live_summary_and_the_frames_agree() {
     wait_until_it_works(folder, "report run.tsc --min frames=100");
     wait_until_it_works(folder, "ctl mark ready");
     stdout(folder, "ctl tune quit on");
-    assert!(app.0.wait().unwrap().success());
+    assert!(app.wait().unwrap().success());
 
     let report = stdout(folder, "report run.tsc --json");
     assert_eq!(report, std::fs::read_to_string(folder.join("live.json")).unwrap());
@@ -73,9 +73,9 @@ fn ctl_finds_the_app_and_steers_it() {
     assert_refused(folder, "ctl record elsewhere/here.tsc", "exists already");
 
     let other = app::start(folder, "listen=auto");
-    wait_until_it_works(folder, &format!("ctl pid:{} toggle", other.0.id()));
+    wait_until_it_works(folder, &format!("ctl pid:{} toggle", other.id()));
     assert_refused(folder, "ctl toggle", "several apps");
-    assert_eq!(stdout(folder, &format!("ctl {} tunables", app.0.id())), listed);
+    assert_eq!(stdout(folder, &format!("ctl {} tunables", app.id())), listed);
     drop(other);
     assert_eq!(stdout(folder, "ctl tunables"), listed);
 }
