@@ -32,8 +32,7 @@ fn it_prints_the_demos_fps_and_gpu_load() {
     let mut python = Command::new("/usr/bin/python3");
     python.arg(format!("{REPOSITORY}/examples/python/watch.py"));
     python.args([&port.unwrap(), "127.0.0.1", "token"]).env("PYTHONPATH", tree.path());
-    let mut python =
-        Running::spawn(python.current_dir(tree.path()).stdout(Stdio::piped()));
+    let mut python = Running::spawn(python.current_dir(tree.path()).stdout(Stdio::piped()));
     let lines = BufReader::new(python.stdout.take().unwrap()).lines().map(Result::unwrap);
     let figures = lines
         .filter_map(|line| Some((figure(&line, "FPS", " FPS")?, figure(&line, "Renderer", " %")?)));

@@ -62,7 +62,8 @@ def main() -> None:
             if origin := definition.Origin():
                 app_pid = origin.Pid()
             if (counter := definition.Counter()) and counter.Role() == Role.Role.Load:
-                loads[counter.Id()] = counter.Name().decode()
+                whose = "app" if counter.PerProcess() else "device"
+                loads[counter.Id()] = f"{whose} {counter.Name().decode()}"
         surfaces = defaultdict(list)
         for frame in map(batch.Frames, range(batch.FramesLength())):
             if frame.DurationNs():

@@ -136,15 +136,13 @@ impl Input {
                 say(format_args!("{} holds no batch", path.display()));
                 continue;
             };
-            let mut catalog = Catalog::default();
-            first.definitions.iter().for_each(|definition| _ = catalog.apply(definition));
-            files.push((first.start_ns, catalog.origin.start_unix_ns, path.as_path()));
+            files.push((first.start_ns, first.run(), path.as_path()));
         }
         files.sort_unstable();
         for [(start_ns, run, path), (next_start_ns, next_run, next)] in files.array_windows() {
             let (path, next) = (path.display(), next.display());
             // Damage may have cost a file its origin.
-            let is_one_run = run == next_run || *run.min(next_run) == 0;
+            let is_one_run = run == next_run || run.is_none() || next_run.is_none();
             ensure!(is_one_run, "{path} and {next} are of different runs; give one at a time");
             ensure!(start_ns != next_start_ns, "{path} and {next} cover the same time");
         }

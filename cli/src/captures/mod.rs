@@ -7,11 +7,16 @@ mod input;
 mod link;
 mod progress;
 mod report;
+mod saver;
+mod watch;
 
 use std::io::Write as _;
 use std::process::ExitCode;
 
+pub use link::Link;
+pub use saver::Saver;
 use tilescope_sampler::diagnostics::printable;
+pub use watch::Watch;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -35,6 +40,12 @@ impl Command {
 }
 
 /// Says something on stderr, and goes on.
-fn say(message: std::fmt::Arguments<'_>) {
+pub fn say(message: std::fmt::Arguments<'_>) {
     let _ = writeln!(std::io::stderr(), "tilescope: {}", printable(&message.to_string()));
+}
+
+/// Text that a terminal does not obey and a spreadsheet does not calculate.
+pub fn cell_text(text: &str) -> String {
+    let text = printable(text);
+    if text.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{text}") } else { text }
 }

@@ -36,8 +36,8 @@ pub struct Local {
 }
 
 impl Machine {
-    pub fn sample(&self, period: Duration) -> anyhow::Result<Local> {
-        let mut settings = vec![Setting::Period(period)];
+    pub fn settings(&self) -> anyhow::Result<Vec<Setting>> {
+        let mut settings = Vec::new();
         if let Some(root) = &self.root {
             root.read_dir()
                 .with_context(|| format!("cannot use {} as the root", root.display()))?;
@@ -45,6 +45,11 @@ impl Machine {
         }
         settings.extend(self.counter_group.map(Setting::CounterGroup));
         settings.push(Setting::Ftrace(self.ftrace));
+        Ok(settings)
+    }
+
+    pub fn sample(&self, period: Duration) -> anyhow::Result<Local> {
+        let settings = [vec![Setting::Period(period)], self.settings()?].concat();
         // A signal only ends the stream, so that the trace is cleaned up. A second one kills.
         let is_interrupted = Arc::new(AtomicBool::new(false));
         for signal in [SIGINT, SIGTERM, SIGHUP].into_iter().filter(|_| self.ftrace) {

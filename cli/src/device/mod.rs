@@ -4,6 +4,7 @@ mod intervals;
 mod local;
 mod probe;
 mod rows;
+mod serve;
 mod table;
 mod top;
 
@@ -13,6 +14,8 @@ pub enum Command {
     Probe(probe::Arguments),
     /// Show the load of each GPU and of each process on it
     Top(top::Arguments),
+    /// Sample this device with no app, for clients elsewhere, until interrupted
+    Serve(serve::Arguments),
 }
 
 impl Command {
@@ -20,6 +23,7 @@ impl Command {
         match self {
             Self::Probe(arguments) => probe::run(&arguments)?,
             Self::Top(arguments) => top::run(&arguments)?,
+            Self::Serve(arguments) => serve::run(arguments)?,
         }
         Ok(std::process::ExitCode::SUCCESS)
     }

@@ -1,10 +1,10 @@
 //! `top --csv`. The columns are the same on every GPU.
 
 use tilescope_sampler::analysis::{DeviceView, EngineFigures, ProcessView};
-use tilescope_sampler::diagnostics::printable;
 use tilescope_sampler::model::Engine;
 
 use super::intervals::Interval;
+use crate::captures::cell_text as text;
 
 const ENGINES: [Engine; 7] = {
     use Engine::{Compute, Gpu, Renderer, Spm, Tiler, Transfer, TwoD};
@@ -13,12 +13,6 @@ const ENGINES: [Engine; 7] = {
 
 /// Each cell under the name of its column.
 type Row = Vec<(String, String)>;
-
-/// A spreadsheet would run text that starts like a formula.
-fn text(text: &str) -> String {
-    let guard = if text.trim_start().starts_with(['=', '+', '-', '@']) { "'" } else { "" };
-    format!("{guard}{}", printable(text))
-}
 
 fn number(value: Option<f64>) -> String {
     value.map(|value| format!("{value:.3}")).unwrap_or_default()

@@ -1,6 +1,7 @@
 //! `tilescope top`: its arguments, its input and its choice of output.
 
 use std::io::{IsTerminal as _, Write as _};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,6 +10,7 @@ use tilescope_sampler::model::Batch;
 use super::intervals::{Interval, Intervals};
 use super::local::Machine;
 use super::{rows, table};
+use crate::captures::{Link, Saver, Watch};
 
 /// Several periods to an interval let a new process be found and measured within one.
 const PERIODS_PER_INTERVAL: f64 = 4.0;
@@ -16,7 +18,16 @@ const SHORTEST_PERIOD: Duration = Duration::from_millis(10);
 const LONGEST_PERIOD: Duration = Duration::from_millis(250);
 
 #[derive(clap::Args)]
+#[command(
+    mut_arg("address", |it| it.conflicts_with("Machine")),
+    mut_arg("token_file", |it| it.requires("address"))
+)]
 pub struct Arguments {
+    #[command(flatten)]
+    link: Link,
+    /// Also write a capture
+    #[arg(long, value_name = "FILE")]
+    save: Option<PathBuf>,
     /// Print one line of JSON for each interval
     #[arg(long, conflicts_with = "csv")]
     json: bool,
@@ -39,6 +50,9 @@ fn parse_interval(text: &str) -> Result<Duration, &'static str> {
 }
 
 pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
+    if let Some(address) = &arguments.link.address {
+        return show(arguments, Watch::start(&arguments.link, address)?);
+    }
     let periods = arguments.interval.div_duration_f64(LONGEST_PERIOD).ceil();
     let period = arguments.interval.div_f64(periods.max(PERIODS_PER_INTERVAL));
     show(arguments, arguments.machine.sample(period.max(SHORTEST_PERIOD))?.map(Ok))
@@ -51,8 +65,19 @@ fn show(
 ) -> anyhow::Result<()> {
     let mut intervals = Intervals::new(arguments.interval.as_nanos() as u64);
     let mut printed = 0;
+    let mut saver = arguments.save.as_deref().map(Saver::create).transpose()?;
+    let mut run = None;
     for batch in batches {
-        if let Some(interval) = intervals.push(&*batch?) {
+        let batch = batch?;
+        // The other end has restarted, and its ids and perhaps its clock with it.
+        if let Some(now) = batch.run()
+            && run.replace(now).is_some_and(|before| before != now)
+        {
+            intervals = Intervals::new(arguments.interval.as_nanos() as u64);
+            saver.as_mut().map(Saver::start_next_file).transpose()?;
+        }
+        saver.as_mut().map(|saver| saver.write(&batch)).transpose()?;
+        if let Some(interval) = intervals.push(&batch) {
             print(arguments, &interval, printed == 0)?;
             printed += 1;
             if arguments.count == Some(printed) {

@@ -5,6 +5,7 @@ mod export;
 mod live;
 mod report;
 mod scripted;
+mod serve;
 
 use std::path::Path;
 use std::process::Command;

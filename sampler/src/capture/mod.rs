@@ -19,7 +19,7 @@ pub use encode::encode;
 use generated::tilescope as schema;
 pub use opened::{Opened, open};
 pub use reader::Capture;
-pub use writer::{Writer, write_new};
+pub use writer::{Writer, next_free_number, numbered, write_new};
 
 use crate::model::{Batch, Definition};
 

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::Writer;
+use super::{Writer, next_free_number, numbered};
 use crate::model::{Batch, Catalog};
 use crate::session::{Feed, Outcome};
 
@@ -49,15 +49,8 @@ struct Files<'a> {
 }
 
 impl Files<'_> {
-    /// `run.tsc`, `run.0002.tsc`, `run.0003.tsc`.
     fn path(&self, number: u64) -> PathBuf {
-        if number == 1 {
-            return self.first.to_owned();
-        }
-        let mut name = self.first.file_stem().unwrap_or_default().to_owned();
-        name.push(format!(".{number:04}"));
-        let extension = self.first.extension().unwrap_or_default();
-        self.first.with_file_name(name).with_added_extension(extension)
+        numbered(self.first, number)
     }
 
     fn write(&mut self, batch: &Batch) -> io::Result<()> {
@@ -70,10 +63,7 @@ impl Files<'_> {
     }
 
     fn open_next(&mut self) -> io::Result<()> {
-        self.number += 1;
-        while self.path(self.number).symlink_metadata().is_ok() {
-            self.number += 1;
-        }
+        self.number = next_free_number(self.first, self.number);
         self.writer = Writer::create(&self.path(self.number), self.writer.catalog().clone())?;
         Ok(())
     }

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::{self, Write as _};
 use std::os::unix::fs::FileTypeExt as _;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::{Message, encode, framing};
 use crate::model::{Batch, Catalog};
@@ -21,6 +21,21 @@ pub fn write_new<'a>(
     let mut writer = Writer::create(path, catalog.clone())?;
     batches.into_iter().try_for_each(|batch| writer.write(batch))?;
     writer.sync()
+}
+
+/// The names of a series of captures: `run.tsc`, `run.0002.tsc`, `run.0003.tsc`.
+pub fn numbered(first: &Path, number: u64) -> PathBuf {
+    if number == 1 {
+        return first.to_owned();
+    }
+    let mut name = first.file_stem().unwrap_or_default().to_owned();
+    name.push(format!(".{number:04}"));
+    first.with_file_name(name).with_added_extension(first.extension().unwrap_or_default())
+}
+
+pub fn next_free_number(first: &Path, after: u64) -> u64 {
+    let is_free = |number: &u64| numbered(first, *number).symlink_metadata().is_err();
+    (after + 1..u64::MAX).find(is_free).unwrap_or(u64::MAX)
 }
 
 /// Each batch reaches the kernel at once, so it outlives the process.

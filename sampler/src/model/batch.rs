@@ -16,6 +16,14 @@ pub struct Batch {
 }
 
 impl Batch {
+    /// What tells one run from another, if this batch defines its origin, as a stream's first does.
+    pub fn run(&self) -> Option<u64> {
+        self.definitions.iter().rev().find_map(|definition| match definition {
+            Definition::Origin(origin) => Some(origin.start_unix_ns),
+            _ => None,
+        })
+    }
+
     /// Roughly how much memory the batch holds.
     pub fn size_bytes(&self) -> usize {
         let mark_text: usize = self.marks.iter().map(|mark| mark.text.len()).sum();

@@ -5,6 +5,7 @@ use proptest::prelude::*;
 use tilescope_sampler::analysis::Analysis;
 use tilescope_sampler::capture::{self, Capture, Error, Message, decode, encode, framing};
 use tilescope_sampler::model::*;
+use tilescope_sampler::recording::MAX_TEXT_BYTES;
 use tilescope_testkit::Tree;
 
 use crate::sample;
@@ -70,7 +71,7 @@ fn the_largest_batch_that_the_sampler_makes_fits_a_message() {
     let mut batch = sample::batch(0);
     batch.spans = vec![batch.spans[0]; 200_000];
     batch.frames = vec![batch.frames[0]; 200_000];
-    batch.marks = vec![Mark { time_ns: 1, tid: 1, text: "m".repeat(255) }; 20_000];
+    batch.marks = vec![Mark { time_ns: 1, tid: 1, text: "m".repeat(MAX_TEXT_BYTES) }; 20_000];
     assert!(round_trip(&batch) == batch);
 }
 

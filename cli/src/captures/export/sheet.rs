@@ -3,7 +3,7 @@
 use std::fmt::Write as _;
 use std::io::{self, Write};
 
-use tilescope_sampler::diagnostics::printable;
+use crate::captures::cell_text;
 
 #[derive(Clone, Copy)]
 pub enum Cell<'a> {
@@ -39,7 +39,7 @@ pub struct Sheet<'a> {
 
 impl<'a> Sheet<'a> {
     pub fn new<'h>(out: &'a mut dyn Write, header: impl Iterator<Item = &'h str>) -> Self {
-        let header = Some(header.map(inert).collect());
+        let header = Some(header.map(cell_text).collect());
         Self { rows: csv::Writer::from_writer(out), header, field: String::new() }
     }
 
@@ -53,7 +53,7 @@ impl<'a> Sheet<'a> {
             let field = &mut self.field;
             field.clear();
             let _ = match *cell {
-                Cell::Text(text) => field.write_str(&inert(text)),
+                Cell::Text(text) => field.write_str(&cell_text(text)),
                 Cell::Count(count) => write!(field, "{count}"),
                 Cell::Number(number) if number.is_finite() => write!(field, "{number}"),
                 Cell::Seconds(ns) => {
@@ -80,10 +80,4 @@ fn plain(error: csv::Error) -> io::Error {
         csv::ErrorKind::Io(error) => error,
         other => io::Error::other(format!("{other:?}")),
     }
-}
-
-/// Text that a terminal does not obey and a spreadsheet does not calculate.
-fn inert(text: &str) -> String {
-    let text = printable(text);
-    if text.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{text}") } else { text }
 }

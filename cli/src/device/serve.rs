@@ -1,0 +1,63 @@
+//! `tilescope serve`.
+
+use std::path::PathBuf;
+
+use anyhow::{Context as _, Result, ensure};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
+use tilescope_sampler::remote::Address;
+use tilescope_sampler::session::{Options, Sampler};
+use tilescope_sampler::settings::{Setting, SettingError};
+
+use super::local::Machine;
+use crate::captures::say;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A port on loopback, HOST:PORT, the path of a Unix socket, or auto for this process's own
+    #[arg(default_value = "auto", value_parser = parse_address)]
+    address: Address,
+    /// A file with the token that TCP clients must give; needed beyond loopback
+    #[arg(long, value_name = "FILE")]
+    token_file: Option<PathBuf>,
+    /// Any setting, such as period_ms=250, record=FILE or record_dir=DIR
+    #[arg(long, value_name = "KEY=VALUE", value_parser = parse_setting)]
+    set: Vec<Setting>,
+    #[command(flatten)]
+    machine: Machine,
+}
+
+fn parse_address(text: &str) -> Result<Address, String> {
+    Address::to_listen_at(text.trim()).map_err(|valid| format!("use {valid}"))
+}
+
+fn parse_setting(text: &str) -> Result<Setting, SettingError> {
+    let (key, value) = text.split_once('=').unwrap_or((text, ""));
+    Setting::parse(key, value)
+}
+
+pub fn run(Arguments { address, token_file, set, machine }: Arguments) -> Result<()> {
+    // These two are applied afterwards, so that their failure is the command's.
+    let (mut outputs, mut settings): (Vec<_>, Vec<_>) =
+        set.into_iter().partition(|it| matches!(it, Setting::Record(_) | Setting::Listen(_)));
+    let is_listen = |setting: &Setting| matches!(setting, Setting::Listen(_));
+    ensure!(!outputs.iter().any(is_listen), "give the address by itself: tilescope serve ADDRESS");
+    outputs.insert(0, Setting::Listen(Some(address.clone())));
+    settings.splice(..0, machine.settings()?);
+    // A trace must be cleaned up on a hang-up too. Otherwise that is left to `nohup`.
+    let hang_up = settings.contains(&Setting::Ftrace(true)).then_some(SIGHUP);
+    let mut signals = Signals::new([SIGINT, SIGTERM].into_iter().chain(hang_up))?;
+    settings.extend(token_file.map(Setting::TokenFile));
+    let sampler = Sampler::start(Options { settings, ..Options::default() })
+        .context("cannot start sampling")?;
+    let opened = outputs.into_iter().try_for_each(|output| sampler.change(output));
+    if opened.is_ok() {
+        // The sampler has named the port that it picked.
+        if !matches!(address, Address::Tcp(_, 0)) {
+            say(format_args!("listening at {address}"));
+        }
+        signals.forever().next();
+    }
+    sampler.stop();
+    Ok(opened?)
+}
