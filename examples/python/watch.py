@@ -40,7 +40,9 @@ def hello(token: str) -> bytes:
 
 def batches(port: str, host: str = "127.0.0.1", token_file: str = "") -> Iterator[Any]:
     link = socket.create_connection((host, int(port)))
-    link.sendall(hello(Path(token_file).read_text("utf-8-sig").strip() if token_file else ""))
+    link.sendall(
+        hello(Path(token_file).read_text("utf-8-sig").strip() if token_file else "")
+    )
     stream = link.makefile("rb")
     if not stream.read(16).startswith(b"TILESCOP\1\0"):
         sys.exit("this is not version 1 of Tilescope's format")
@@ -68,9 +70,15 @@ def main() -> None:
         for frame in map(batch.Frames, range(batch.FramesLength())):
             if frame.DurationNs():
                 surfaces[frame.Surface()].append(frame.DurationNs())
-        figures = [f"{1e9 * len(times) / sum(times):.1f} FPS" for times in surfaces.values()]
+        figures = [
+            f"{1e9 * len(times) / sum(times):.1f} FPS" for times in surfaces.values()
+        ]
         for it in map(batch.Samples, range(batch.SamplesLength())):
-            if it.Counter() in loads and it.Pid() in (0, app_pid) and isfinite(it.Mean()):
+            if (
+                it.Counter() in loads
+                and it.Pid() in (0, app_pid)
+                and isfinite(it.Mean())
+            ):
                 figures.append(f"{loads[it.Counter()]} {it.Mean():.1f} %")
         if figures:
             print(", ".join(figures), flush=True)

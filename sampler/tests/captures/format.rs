@@ -213,6 +213,15 @@ fn a_catalog_is_in_force_from_the_start_of_a_new_capture() {
     assert_eq!(without_definitions(&read), batches[2..]);
 }
 
+/// Never write this fixture again: users have files like it.
+#[test]
+fn a_version_1_capture_still_opens() {
+    let (batches, warnings) = read(include_bytes!("version-1.tsc")).unwrap();
+    assert_eq!(warnings, [""; 0]);
+    assert_eq!(without_definitions(&batches), without_definitions(&sample::batches()));
+    assert_eq!(catalog_of(&batches), catalog_of(&sample::batches()));
+}
+
 #[test]
 fn the_generated_code_is_from_this_schema() {
     let schema = concat!(env!("CARGO_MANIFEST_DIR"), "/../schema/tilescope.fbs");
