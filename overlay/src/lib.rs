@@ -37,7 +37,8 @@ pub use hooks::timed_loader;
 pub use input::Input;
 pub use layout::Rect;
 pub use tilescope_sampler::analysis::{
-    BlockFigures, CounterFigure, Figures, FrameStatistics, LoadScope, Loads, Summary,
+    BlockFigures, Bound, Cause, CounterFigure, Figures, FrameStatistics, HitchGroup, LoadScope,
+    Loads, Summary,
 };
 pub use tilescope_sampler::display::{View, set_view, toggle, view};
 pub use tilescope_sampler::recording::{Block, is_recording, set_recording};

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::frames::Surface;
-use super::{Analysis, FrameStatistics, Lookup};
+use super::{Analysis, Bound, FrameStatistics, HitchGroup, Lookup};
 use crate::clock::{to_ms, to_seconds};
 use crate::model::{Device, Frame, Role, WHOLE};
 use crate::sources::Value;
@@ -45,6 +45,16 @@ pub struct Figures {
     pub counters: Vec<CounterFigure>,
     /// Events lost since the start.
     pub dropped_events: u64,
+    /// What limits the frame rate.
+    pub bound: Bound,
+    /// The block that takes most of a CPU-bound frame; else empty.
+    pub bound_detail: String,
+    /// The figures behind `bound`, as a sentence whose wording may change.
+    pub bound_evidence: String,
+    /// For a paced app whose GPU load is known, the share of the time that its busiest part is idle.
+    pub headroom_pct: Option<f64>,
+    /// The hitches since the start or the last reset. Those that cost most time come first.
+    pub hitches: Vec<HitchGroup>,
     /// Why a load is `None`, under keys such as `load_pct.tiler`.
     pub absent: BTreeMap<String, String>,
 }
@@ -124,7 +134,12 @@ impl Analysis {
         let load = lookup.app_load();
         let device = load.device.and_then(|id| self.catalog.devices.get(&id));
         let surface = surface.or(self.liveliest_surface()).and_then(|id| self.surfaces.get(&id));
+        let limit = self.current_limit(surface, &values);
         let mut figures = Figures {
+            bound: limit.bound,
+            bound_detail: limit.detail,
+            bound_evidence: limit.evidence,
+            headroom_pct: limit.headroom_pct,
             load_pct: load.loads(),
             load_scope: load.scope,
             device_load_pct: Loads::from_main(&lookup.main_loads(load.device, WHOLE)),
@@ -162,6 +177,7 @@ fn frame_figures(surface: &Surface) -> Figures {
         fps: ratio(1e3 * count, wall_ms).or(has_stopped.then_some(0.0)),
         frame_ms: ratio(wall_ms, count),
         window: surface.window.statistics(),
+        hitches: surface.hitches.window_groups(),
         render_thread_cpu_pct: ratio(100.0 * total_ms(|frame| frame.cpu_ns), cpu_known_ms)
             .map(|pct| pct.min(100.0)),
         overlay_ms: ratio(total_ms(|frame| frame.overlay_ns.into()), count),

@@ -4,6 +4,8 @@ use std::collections::VecDeque;
 
 use hdrhistogram::Histogram;
 
+use super::bound::Tenures;
+use super::hitches::Hitches;
 use crate::clock::{to_ms, to_seconds};
 use crate::model::Frame;
 
@@ -96,6 +98,8 @@ pub(super) struct Surface {
     window_start_ns: u64,
     recent: VecDeque<Frame>,
     latest: Frame,
+    pub hitches: Hitches,
+    pub limits: Tenures,
 }
 
 impl Surface {
@@ -106,6 +110,8 @@ impl Surface {
             window_start_ns,
             recent: VecDeque::new(),
             latest: Frame::default(),
+            hitches: Hitches::default(),
+            limits: Tenures::default(),
         }
     }
 
@@ -121,11 +127,13 @@ impl Surface {
             self.recent.push_back(*frame);
         }
         self.latest = *frame;
+        self.hitches.push_frame(frame);
     }
 
     pub fn reset_window(&mut self, start_ns: u64) {
         self.window = FrameTimes::new();
         self.window_start_ns = start_ns;
+        self.hitches.reset_window(start_ns);
     }
 
     /// Keeps a frame that is longer than the window for as long again, so that a very slow app

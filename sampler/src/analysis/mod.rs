@@ -1,20 +1,27 @@
 //! Batches in, figures out. It reads no clock and no file, so a capture replays to the same result.
 
 mod blocks;
+mod bound;
 mod devices;
 mod figures;
 mod frames;
+mod hitches;
 mod loads;
 mod series;
 mod summary;
+mod trail;
+mod verdicts;
 
 use std::collections::BTreeMap;
 
 use blocks::BlockStatistics;
+pub use bound::Bound;
 pub use devices::{DeviceView, EngineFigures, ProcessView};
 pub use figures::{BlockFigures, CounterFigure, Figures, LoadScope, Loads};
 pub use frames::FrameStatistics;
 use frames::Surface;
+use hitches::Surroundings;
+pub use hitches::{Cause, Hitch, HitchGroup, MAX_WORST_HITCHES, verdict_delay_ns};
 pub use loads::{Lookup, Values};
 pub use series::{SeriesKey, SeriesStore, Spread};
 pub use summary::Summary;
@@ -40,6 +47,9 @@ pub struct Analysis {
     since_last_frame: BTreeMap<SeriesKey, Spread>,
     first_frame_ns: Option<u64>,
     dropped_events: u64,
+    surroundings: Surroundings,
+    new_hitches: Vec<Hitch>,
+    limits_booked_ns: u64,
 }
 
 impl Analysis {
@@ -62,6 +72,7 @@ impl Analysis {
         self.push_frames(batch);
         self.push_samples(batch);
         self.blocks.push(batch, self.recent_start_ns());
+        self.push_evidence(batch);
     }
 
     fn push_frames(&mut self, batch: &Batch) {

@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::{Analysis, LoadScope, Loads, Lookup};
+use super::{Analysis, Bound, HitchGroup, LoadScope, Loads, Lookup};
 use crate::clock::to_ms;
 use crate::diagnostics::printable;
 use crate::model::Engine;
@@ -26,6 +26,11 @@ pub struct Summary {
     pub(crate) absent: BTreeMap<String, String>,
     pub(crate) blocks: Vec<BlockSummary>,
     pub(crate) dropped_events: u64,
+    bound: Bound,
+    bound_detail: String,
+    bound_evidence: String,
+    headroom_pct: Option<f64>,
+    hitches: Vec<HitchGroup>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -58,6 +63,18 @@ impl Analysis {
         if device.is_none() {
             absent.insert("driver".into(), "no source knows this GPU".into());
         }
+        let surface = self.busiest_surface().map(|(_, surface)| surface);
+        let limit = self.run_limit(surface);
+        if limit.headroom_pct.is_none() {
+            let is_paced = limit.bound == Bound::Paced;
+            let why = if is_paced { "the GPU's load is not known" } else { "the app is not paced" };
+            absent.insert("headroom_pct".into(), why.into());
+        }
+        let hitches = surface.map(|it| it.hitches.run_groups(&self.surroundings, &self.catalog));
+        let hitches = hitches.unwrap_or_default();
+        if hitches.iter().any(|group| group.period_s.is_none()) {
+            absent.insert("hitches.period_s".into(), "fewer than three came regularly".into());
+        }
         let blocks = self.blocks.run.iter().map(|(name, totals)| BlockSummary {
             name: self.catalog.name(*name).to_owned(),
             count: totals.count,
@@ -81,6 +98,11 @@ impl Analysis {
             absent,
             blocks: blocks.collect(),
             dropped_events: self.dropped_events,
+            bound: limit.bound,
+            bound_detail: limit.detail,
+            bound_evidence: limit.evidence,
+            headroom_pct: limit.headroom_pct,
+            hitches,
         }
     }
 }
@@ -89,6 +111,25 @@ impl Summary {
     /// The same JSON that `summary=FILE` writes.
     pub fn to_json(&self) -> String {
         serde_json::to_string(self).unwrap_or_default()
+    }
+
+    fn write_verdicts(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "Limit       {}", self.bound)?;
+        if !self.bound_detail.is_empty() {
+            write!(out, ", in {}", printable(&self.bound_detail))?;
+        }
+        if let Some(pct) = self.headroom_pct {
+            write!(out, ", with {pct:.0} % headroom")?;
+        }
+        writeln!(out, "\n{:12}{}", "", self.bound_evidence)?;
+        write!(out, "Hitches     {}", self.hitches.iter().map(|it| it.count).sum::<u64>())?;
+        for group in &self.hitches {
+            write!(out, "\n{:>9} x {group}", group.count)?;
+            for line in &group.evidence {
+                write!(out, "\n{:14}{}", "", printable(line))?;
+            }
+        }
+        Ok(())
     }
 }
 
@@ -122,7 +163,8 @@ impl fmt::Display for Summary {
                 }
             }
         }
-        write!(out, "Dropped     {} events", self.dropped_events)?;
+        writeln!(out, "Dropped     {} events", self.dropped_events)?;
+        self.write_verdicts(out)?;
 
         if !self.blocks.is_empty() {
             write!(out, "\n\n{:>10} {:>10} {:>10}  Block", "Count", "Mean ms", "Max ms")?;

@@ -1,0 +1,68 @@
+//! Feeds each surface's evidence, and answers what limits it and what its hitches were.
+
+use super::bound::Limit;
+use super::frames::Surface;
+use super::{Analysis, Hitch, Lookup, Values};
+use crate::clock::SECOND_NS;
+use crate::model::Batch;
+
+/// How often the limit of the moment is booked towards that of the run.
+const BOOKING_INTERVAL_NS: u64 = SECOND_NS / 4;
+
+impl Analysis {
+    /// Comes after the batch's frames and samples are in.
+    pub(super) fn push_evidence(&mut self, batch: &Batch) {
+        self.surroundings.push(batch, &self.catalog);
+        self.new_hitches.clear();
+        for surface in self.surfaces.values_mut() {
+            surface.hitches.trail.push_spans(&batch.spans);
+            surface.hitches.judge(&self.surroundings, &self.catalog, &mut self.new_hitches);
+        }
+        if self.now_ns - self.limits_booked_ns >= BOOKING_INTERVAL_NS {
+            let (values, start_ns) = (self.recent_values(), self.recent_start_ns());
+            let lookup = Lookup { catalog: &self.catalog, values: &values };
+            let booked_ns = std::mem::replace(&mut self.limits_booked_ns, self.now_ns);
+            let times_ns = [
+                booked_ns.max(start_ns).max(self.first_frame_ns.unwrap_or(0).min(self.now_ns)),
+                self.now_ns,
+            ];
+            for Surface { hitches, limits, .. } in self.surfaces.values_mut() {
+                limits
+                    .book(&hitches.trail, times_ns, || Limit::of(&hitches.trail, start_ns, lookup));
+            }
+        }
+    }
+
+    /// `values` are the recent ones.
+    pub(super) fn current_limit(&self, surface: Option<&Surface>, values: &Values) -> Limit {
+        let lookup = Lookup { catalog: &self.catalog, values };
+        surface.map_or_else(Limit::without_frames, |surface| {
+            Limit::of(&surface.hitches.trail, self.recent_start_ns(), lookup)
+        })
+    }
+
+    /// The limit that held for longest.
+    pub(super) fn run_limit(&self, surface: Option<&Surface>) -> Limit {
+        (surface.and_then(|surface| surface.limits.longest()))
+            .unwrap_or_else(|| self.current_limit(surface, &self.recent_values()))
+    }
+
+    /// The longest hitches since the last reset, longest first; by default, of the surface that
+    /// presents most. There are at most [`super::MAX_WORST_HITCHES`].
+    pub fn worst_hitches(&self, surface: Option<u32>) -> &[Hitch] {
+        let surface = surface.or(self.liveliest_surface()).and_then(|id| self.surfaces.get(&id));
+        surface.map_or(&[], |surface| surface.hitches.worst())
+    }
+
+    /// The slow frames, of any surface, that the latest batch brought a verdict on. Each ended at
+    /// least [`super::verdict_delay_ns`] ago, unless the app presents thousands of frames a second.
+    pub fn new_hitches(&self) -> &[Hitch] {
+        &self.new_hitches
+    }
+
+    /// For the end of a run: the slow frames that have no verdict yet, judged on what there is.
+    pub fn pending_hitches(&self) -> Vec<Hitch> {
+        let surfaces = self.surfaces.values();
+        surfaces.flat_map(|it| it.hitches.pending(&self.surroundings, &self.catalog)).collect()
+    }
+}
