@@ -1,0 +1,6 @@
+//! Limits and hitches, on scripted time.
+
+mod causes;
+mod detection;
+mod limits;
+mod script;
