@@ -25,6 +25,7 @@
 #![deny(clippy::print_stdout, clippy::exit)]
 
 mod gles;
+mod gpu_ledger;
 mod history;
 mod hooks;
 mod input;

@@ -97,6 +97,7 @@ pub enum Setting {
     Budget(Option<Duration>),
     Blocks(bool),
     DriverCalls(DriverCalls),
+    GpuBlocks(bool),
     Shaders(bool),
     CounterGroup(u32),
     Summary(PathBuf),
@@ -145,6 +146,7 @@ const KEYS: &[(&str, Parser)] = &[
         choice(text, &[("off", Off), ("expensive", Expensive), ("all", All)])
             .map(Setting::DriverCalls)
     }),
+    ("gpu_blocks", |text| switch(text).map(Setting::GpuBlocks)),
     ("shaders", |text| switch(text).map(Setting::Shaders)),
     ("counter_group", |text| number(text, 0..=1023).map(Setting::CounterGroup)),
     ("summary", |text| path(text).map(Setting::Summary)),

@@ -60,7 +60,10 @@ const POLYGON_MODE: Ways = &[
 const CLIP_CONTROL: Ways =
     &[Desktop(4, 5), Extension("GL_ARB_clip_control", ""), Extension("GL_EXT_clip_control", "EXT")];
 const QUERIES: Ways =
-    &[Es(3, 0), Desktop(2, 0), Extension("GL_EXT_occlusion_query_boolean", "EXT")];
+    &[Es(3, 0), Desktop(2, 0), Extension("GL_EXT_occlusion_query_boolean", "EXT"), TIMERS_EXT];
+const TIMERS_EXT: Way = Extension("GL_EXT_disjoint_timer_query", "EXT");
+const TIMERS: Ways = &[TIMERS_EXT, Desktop(3, 3), Extension("GL_ARB_timer_query", "")];
+const FENCES: Ways = &[Es(3, 0), Desktop(3, 2), Extension("GL_ARB_sync", "")];
 
 /// The functions that egui_glow calls and we do not.
 const FOR_EGUI: &[&str] = &[
@@ -162,20 +165,32 @@ functions! {
         Viewport(i32, i32, i32, i32) = ALWAYS;
     }
     optional {
+        BeginQuery(u32, u32) = TIMERS;
         BindSampler(u32, u32) = SAMPLERS;
         BindVertexArray(u32) = VERTEX_ARRAYS;
         BlendEquationSeparatei(u32, u32, u32) = INDEXED_BLENDS;
         BlendEquationi(u32, u32) = INDEXED_BLENDS;
         BlendFuncSeparatei(u32, u32, u32, u32, u32) = INDEXED_BLENDS;
+        ClientWaitSync(usize, u32, u64) -> u32 = FENCES;
         ClipControl(u32, u32) = CLIP_CONTROL;
         ColorMaski(u32, u8, u8, u8, u8) = INDEXED_MASKS;
+        DeleteQueries(i32, *const u32) = TIMERS;
+        DeleteSync(usize) = FENCES;
         DeleteVertexArrays(i32, *const u32) = VERTEX_ARRAYS;
         Disablei(u32, u32) = INDEXED_SWITCHES;
         Enablei(u32, u32) = INDEXED_SWITCHES;
+        EndQuery(u32) = TIMERS;
+        FenceSync(u32, u32) -> usize = FENCES;
+        Flush() = ALWAYS;
+        GenQueries(i32, *mut u32) = TIMERS;
         GenVertexArrays(i32, *mut u32) = VERTEX_ARRAYS;
+        GetInteger64v(u32, *mut i64) = FENCES;
+        GetQueryObjectui64v(u32, u32, *mut u64) = TIMERS;
+        GetQueryObjectuiv(u32, u32, *mut u32) = TIMERS;
         GetQueryiv(u32, u32, *mut i32) = QUERIES;
         PauseTransformFeedback() = FEEDBACK_PAUSE;
         PolygonMode(u32, u32) = POLYGON_MODE;
+        QueryCounter(u32, u32) = TIMERS;
         ResumeTransformFeedback() = FEEDBACK_PAUSE;
         ScissorIndexed(u32, i32, i32, i32, i32) = VIEWPORTS;
         VertexAttribDivisor(u32, u32) = DIVISORS;

@@ -4,10 +4,12 @@
 
 mod context;
 mod functions;
+mod gpu_blocks;
 mod guard;
 mod meshes;
 mod objects;
 mod painter;
+mod timer;
 
 use std::ffi::{CStr, c_void};
 
@@ -73,6 +75,7 @@ struct Backend {
     symbols: Symbols,
     gl: Option<Gl>,
     painter: Option<Painter>,
+    gpu_blocks: gpu_blocks::GpuBlocks,
     undo: Vec<State>,
     /// Drawing has been given up in this context. Frames are still recorded.
     has_failed: bool,
@@ -113,6 +116,7 @@ impl Overlay {
         self.contained(|Parts { screen, backend, has_begun }| {
             let start_ns = clock::now_ns();
             *has_begun = true;
+            backend.collect_gpu_blocks();
             let area = screen.begin_frame(|picture| {
                 let fits = picture
                     .size_px
@@ -236,6 +240,9 @@ impl Backend {
     }
 
     fn delete(&mut self, which: impl Fn(&Object) -> bool) {
+        if let Some(gl) = self.gl.as_ref().filter(|_| !session::is_forked_child()) {
+            self.gpu_blocks.delete(gl, which(&Object::Framebuffer(0)));
+        }
         if let (Some(gl), Some(painter)) = (&self.gl, self.painter.take())
             && !session::is_forked_child()
         {

@@ -32,6 +32,7 @@ static LIFECYCLE: Mutex<()> = Mutex::new(());
 /// A forked child has none of our threads, and our locks may be held for ever in it.
 static FORKED: AtomicBool = AtomicBool::new(false);
 static KEEPS_SHADERS: AtomicBool = AtomicBool::new(false);
+static TIMES_GPU_BLOCKS: AtomicBool = AtomicBool::new(false);
 static DRIVER_CALLS: AtomicU8 = AtomicU8::new(DriverCalls::Expensive as u8);
 
 /// Starts sampling. Returns false, and changes nothing, if it has started already or cannot start.
@@ -127,6 +128,7 @@ fn apply_to_process(setting: &Setting) {
     Display::update(|display| setting.apply_to(display));
     match *setting {
         Setting::Shaders(on) => KEEPS_SHADERS.store(on, Relaxed),
+        Setting::GpuBlocks(on) => TIMES_GPU_BLOCKS.store(on, Relaxed),
         Setting::Blocks(on) => recording::set_recording(on),
         Setting::DriverCalls(which) => DRIVER_CALLS.store(which as u8, Relaxed),
         _ => {}
@@ -136,6 +138,11 @@ fn apply_to_process(setting: &Setting) {
 /// Whether the GLSL of linked programs is recorded.
 pub fn keeps_shaders() -> bool {
     KEEPS_SHADERS.load(Relaxed)
+}
+
+#[inline]
+pub fn times_gpu_blocks() -> bool {
+    TIMES_GPU_BLOCKS.load(Relaxed)
 }
 
 #[inline]

@@ -45,6 +45,13 @@ pub enum Command {
     ChangeOutput(Setting, Outcome),
     Mark(String),
     Define(Definition),
+    /// See [`BatchBuilder::lose`].
+    Lose {
+        start_ns: u64,
+        end_ns: u64,
+        count: u64,
+        cause: &'static str,
+    },
     Renderer {
         gl_renderer: String,
         gl_version: String,
@@ -262,6 +269,9 @@ impl Worker {
                 self.builder.mark(Mark { time_ns: clock::now_ns(), tid: 0, text })
             }
             Command::Define(definition) => self.builder.define(definition),
+            Command::Lose { start_ns, end_ns, count, cause } => {
+                self.builder.lose(start_ns, end_ns, count, cause);
+            }
             Command::Renderer { gl_renderer, gl_version } => {
                 self.amend_origin(|origin| Origin { gl_renderer, gl_version, ..origin });
                 self.sources
