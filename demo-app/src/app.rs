@@ -101,7 +101,14 @@ impl App {
         };
         let triangles = {
             block!("render");
-            self.renderer.draw(scene, self.tunables.shadows.get(), size_px, seconds, &cars)
+            self.renderer.draw(
+                &mut self.overlay,
+                scene,
+                self.tunables.shadows.get(),
+                size_px,
+                seconds,
+                &cars,
+            )
         };
         counter!("triangles", triangles);
 

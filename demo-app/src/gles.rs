@@ -4,7 +4,7 @@
 
 use anyhow::{Error, Result, ensure};
 use glow::HasContext as _;
-use tilescope::block;
+use tilescope::{Overlay, block};
 
 use crate::Scene;
 use crate::city::{self, Vertex};
@@ -68,6 +68,7 @@ impl Renderer {
     /// Returns the number of triangles drawn.
     pub fn draw(
         &self,
+        overlay: &mut Overlay,
         scene: Scene,
         shadows: bool,
         size_px: [u32; 2],
@@ -79,13 +80,16 @@ impl Renderer {
         let mut triangles = 0;
         if scene == Scene::City {
             block!("shadows");
+            overlay.begin_gpu_block("shadows");
             self.begin_pass(Some(self.shadow_framebuffer), SHADOW_PX, [1.0; 3]);
             if shadows {
                 triangles +=
                     self.draw_mesh(self.shadow, self.buildings, &[("u_sun", sun.as_ref())]);
             }
+            overlay.end_gpu_block();
         }
         block!("colour");
+        overlay.begin_gpu_block("colour");
         self.begin_pass(None, [width, height], [0.03, 0.03, 0.07]);
         let time: (_, &[f32]) = ("u_time", &[seconds]);
         let (eye, camera) = city::camera(seconds, width as f32 / height as f32);
@@ -111,6 +115,7 @@ impl Renderer {
             }
             Scene::Cpu | Scene::Hitch => draw_cars(),
         };
+        overlay.end_gpu_block();
         triangles
     }
 

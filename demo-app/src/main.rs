@@ -4,6 +4,7 @@ mod app;
 mod city;
 mod gles;
 mod headless;
+mod scene;
 mod traffic;
 mod window;
 
@@ -11,11 +12,13 @@ use std::path::PathBuf;
 
 use anyhow::{Context as _, Result};
 use clap::{Parser, ValueEnum};
+use scene::Scene;
 
 /// Shows the Tilescope overlay on a small 3D scene.
 ///
 /// Keys: F1 hides or shows the overlay, F2 switches between the HUD and the full view, 1 to 5 pick
-/// a scene, M adds a mark, R resets the statistics, Escape quits.
+/// a scene, M adds a mark, G switches GPU blocks on or off,
+/// R resets the statistics, Escape quits.
 #[derive(Parser)]
 #[command(name = "tilescope-demo", version)]
 struct Arguments {
@@ -40,20 +43,6 @@ struct Arguments {
     /// Present no more than this many frames a second.
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     fps: Option<u32>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
-enum Scene {
-    /// A lit city with shadows and traffic.
-    City,
-    /// A heavy fragment shader: loads the renderer.
-    Fill,
-    /// Tiny triangles and a heavy vertex shader: loads the tiler.
-    Geometry,
-    /// Heavy physics and little drawing: loads the CPU.
-    Cpu,
-    /// 100 ms in a block named load_map, every 2 s.
-    Hitch,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

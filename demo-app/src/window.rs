@@ -50,6 +50,7 @@ struct Open {
     window: Window,
     pointer: [f32; 2],
     frames_left: u64,
+    has_gpu_blocks: bool,
 }
 
 impl ApplicationHandler for Handler<'_> {
@@ -105,7 +106,15 @@ impl Open {
                 App::new(|name| display.get_proc_address(name), arguments.scene, arguments.fps)?;
             window.request_redraw();
             let frames_left = arguments.frames.unwrap_or(u64::MAX);
-            Ok(Self { app, context, surface, window, pointer: [0.0; 2], frames_left })
+            Ok(Self {
+                app,
+                context,
+                surface,
+                window,
+                pointer: [0.0; 2],
+                frames_left,
+                has_gpu_blocks: false,
+            })
         }
     }
 
@@ -151,6 +160,11 @@ impl Open {
                 } else {
                     View::Full
                 });
+            }
+            Key::Character("g" | "G") => {
+                self.has_gpu_blocks = !self.has_gpu_blocks;
+                let _ =
+                    tilescope::set("gpu_blocks", if self.has_gpu_blocks { "on" } else { "off" });
             }
             Key::Character("m" | "M") => tilescope::mark!("key M"),
             Key::Character("r" | "R") => tilescope::reset_statistics(),

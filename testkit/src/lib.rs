@@ -5,6 +5,7 @@ mod gpu_tree;
 mod image;
 mod process;
 pub mod pvrscope;
+mod recorded;
 mod tracefs;
 mod tree;
 mod xvfb;
@@ -14,6 +15,7 @@ use std::time::{Duration, Instant};
 pub use image::Image;
 pub use process::{Running, output_of};
 use proptest::test_runner::{Config, RngSeed};
+pub use recorded::Recorded;
 pub use tree::Tree;
 pub use xvfb::Xvfb;
 

@@ -88,8 +88,9 @@ impl Overlay {
     ///
     /// # Safety
     /// `get_proc_address` must return the GL function of each name, or null. During each call of
-    /// [`Self::begin_frame`], [`Self::draw`] and [`Self::destroy`], the same context must be current
-    /// on the calling thread, until [`Self::context_lost`] announces another.
+    /// [`Self::begin_frame`], [`Self::draw`], [`Self::destroy`] and the two for GPU blocks, the same
+    /// context must be current on the calling thread,
+    /// until [`Self::context_lost`] announces another.
     pub unsafe fn new(get_proc_address: impl FnMut(&CStr) -> *const c_void) -> Self {
         let make = || {
             let backend =

@@ -1,0 +1,64 @@
+//! A GPU block round a pass of the demo, against that pass timed with `glFinish`.
+
+#![allow(unsafe_code)]
+
+#[path = "../src/city.rs"]
+mod city;
+#[allow(dead_code)]
+#[path = "../src/gles.rs"]
+mod gles;
+#[path = "../src/scene.rs"]
+mod scene;
+
+use std::time::Instant;
+
+use scene::Scene;
+use tilescope_sampler::clock;
+use tilescope_sampler::model::SpanKind;
+use tilescope_testkit::{Recorded, egl};
+
+const SIZE_PX: [u32; 2] = [1280, 720];
+const FRAMES: usize = 60;
+
+fn median(mut values: Vec<f64>) -> f64 {
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
+}
+
+fn main() -> anyhow::Result<()> {
+    let mut recorded = Recorded::start("view=off");
+    let _context = egl::Context::new(SIZE_PX);
+    // SAFETY: the context is current to the end.
+    let (mut overlay, renderer) = unsafe {
+        let gl = glow::Context::from_loader_function_cstr(egl::get_proc_address);
+        (tilescope::Overlay::new(egl::get_proc_address), gles::Renderer::new(gl)?)
+    };
+    for scene in [Scene::Fill, Scene::City] {
+        let mut finished_ms = |gpu_blocks| {
+            tilescope::set("gpu_blocks", gpu_blocks).expect("a valid setting");
+            let start = Instant::now();
+            renderer.draw(&mut overlay, scene, true, SIZE_PX, 0.0, &[]);
+            renderer.finish();
+            let elapsed_ms = start.elapsed().as_secs_f64() * 1e3;
+            overlay.begin_frame();
+            elapsed_ms
+        };
+        let (off, on): (Vec<_>, Vec<_>) =
+            (0..FRAMES).map(|_| (finished_ms("off"), finished_ms("on"))).unzip();
+        let (off_ms, on_ms) = (median(off), median(on));
+        if scene == Scene::Fill {
+            let blocks = recorded.update().spans(SpanKind::GpuBlock);
+            let block_ms =
+                median(blocks.iter().map(|it| clock::to_ms(it.1.duration_ns())).collect());
+            let ratio = block_ms / off_ms;
+            println!(
+                "| GLES: GPU block round the fill pass | {block_ms:.2} ms | {ratio:.3} of {off_ms:.2} ms by glFinish |"
+            );
+        }
+        let ratio = on_ms / off_ms;
+        println!(
+            "| GLES: {scene:?} frame with GPU blocks | {on_ms:.2} ms | {ratio:.3} of {off_ms:.2} ms without |"
+        );
+    }
+    Ok(())
+}

@@ -1,0 +1,15 @@
+use clap::ValueEnum;
+
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+pub enum Scene {
+    /// A lit city with shadows and traffic.
+    City,
+    /// A heavy fragment shader: loads the renderer.
+    Fill,
+    /// Tiny triangles and a heavy vertex shader: loads the tiler.
+    Geometry,
+    /// Heavy physics and little drawing: loads the CPU.
+    Cpu,
+    /// 100 ms in a block named load_map, every 2 s.
+    Hitch,
+}

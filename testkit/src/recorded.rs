@@ -1,0 +1,54 @@
+//! What this process's sampler has published.
+
+use tilescope_sampler::model::{Catalog, Event, EventKind, Mark, SourceState, Span, SpanKind};
+use tilescope_sampler::session::{self, Feed};
+use tilescope_sampler::settings::{self, Settings};
+
+pub struct Recorded {
+    feed: Feed,
+    pub catalog: Catalog,
+    spans: Vec<Span>,
+    pub marks: Vec<Mark>,
+    events: Vec<Event>,
+}
+
+impl Recorded {
+    /// Starts sampling with settings written as in the `TILESCOPE` variable.
+    pub fn start(list: &str) -> Self {
+        let settings: Result<Vec<_>, _> = settings::parse_list(list).collect();
+        assert!(session::start(Settings::from(settings.unwrap()).ignore_environment()));
+        let (catalog, spans, marks, events) = Default::default();
+        Self { feed: session::current().unwrap().subscribe(), catalog, spans, marks, events }
+    }
+
+    /// Takes in everything up to now.
+    pub fn update(&mut self) -> &mut Self {
+        crate::wait_for("the sampler", session::summary);
+        for batch in self.feed.try_iter() {
+            for definition in &batch.definitions {
+                self.catalog.apply(definition);
+            }
+            self.spans.extend(&batch.spans);
+            self.marks.extend(batch.marks.iter().cloned());
+            self.events.extend(batch.events.iter().cloned());
+        }
+        self
+    }
+
+    /// The spans of one kind with their names, in the order in which they were recorded.
+    pub fn spans(&self, kind: SpanKind) -> Vec<(&str, Span)> {
+        let spans = self.spans.iter().filter(|span| span.kind == kind);
+        spans.map(|span| (&*self.catalog.names[&span.name], *span)).collect()
+    }
+
+    /// How many things were lost with `cause` in the reason.
+    pub fn lost(&self, cause: &str) -> u64 {
+        let losses = self.events.iter().filter(|event| event.kind == EventKind::DataLoss);
+        losses.filter(|loss| loss.text.contains(cause)).map(|loss| loss.count).sum()
+    }
+
+    #[track_caller]
+    pub fn source(&self, name: &str) -> &SourceState {
+        self.catalog.sources.get(name).expect("the source has reported")
+    }
+}
