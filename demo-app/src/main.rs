@@ -8,6 +8,7 @@ mod scene;
 mod traffic;
 mod window;
 
+use std::io::Write as _;
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result};
@@ -66,10 +67,10 @@ fn main() -> Result<()> {
         window::run(&arguments)?;
     }
     if let Some(summary) = tilescope::summary() {
-        println!("{summary}");
+        writeln!(std::io::stdout(), "{summary}")?;
     }
     if let Some(path) = &arguments.screenshot {
-        println!("\nThe screenshot is {}", path.display());
+        writeln!(std::io::stdout(), "\nThe screenshot is {}", path.display())?;
     }
     Ok(())
 }

@@ -21,8 +21,13 @@ pub(crate) struct Screen {
     picture: Option<Picture>,
     /// Whether the painter has yet to paint `picture`.
     is_picture_new: bool,
-    /// The layout and size of what the painter holds.
+    /// The layout and size of the painted picture that is shown.
     painted: Option<(Layout, [u32; 2])>,
+    /// Whether the painter can hold two pictures. A new one is then shown a frame after it was
+    /// painted, so that the host's pass never has to wait for it.
+    pub is_double_buffered: bool,
+    /// The picture that is shown from the next frame on.
+    staged: Option<(Layout, [u32; 2])>,
     previous_rect: Option<Rect>,
     router: Router,
     overlay_ns: u64,
@@ -43,6 +48,8 @@ impl Screen {
             picture: None,
             is_picture_new: false,
             painted: None,
+            is_double_buffered: false,
+            staged: None,
             previous_rect: None,
             router: Router::default(),
             overlay_ns: 0,
@@ -54,11 +61,15 @@ impl Screen {
     /// the last one's.
     pub fn begin_frame(&mut self, paint: impl FnOnce(&Picture) -> bool) -> Option<Rect> {
         self.receive();
-        if let Some(picture) = &self.picture
+        if self.staged.is_some() {
+            self.painted = self.staged.take();
+        } else if let Some(picture) = &self.picture
             && self.is_picture_new
             && paint(picture)
         {
-            self.painted = Some((picture.layout, picture.size_px));
+            let is_delayed = self.is_double_buffered && self.painted.is_some();
+            let slot = if is_delayed { &mut self.staged } else { &mut self.painted };
+            *slot = Some((picture.layout, picture.size_px));
             self.is_picture_new = false;
         }
         let rect = self.placement().map(|placement| placement.rect());
@@ -78,7 +89,7 @@ impl Screen {
             self.is_picture_new = true;
         }
         if !self.is_visible() {
-            (self.picture, self.painted) = (None, None);
+            (self.picture, self.painted, self.staged) = (None, None, None);
         }
     }
 
@@ -95,14 +106,9 @@ impl Screen {
         recording::is_sampling() && !Display::current().hidden
     }
 
-    /// Returns whether the size is new.
-    pub fn resize(&mut self, surface_px: [u32; 2]) -> bool {
-        let size = Some(surface_px).filter(|size| size[0] > 0 && size[1] > 0);
-        let is_new = std::mem::replace(&mut self.surface_px, size) != size;
-        if is_new {
-            self.send_layout();
-        }
-        is_new
+    pub fn resize(&mut self, surface_px: [u32; 2]) {
+        self.surface_px = Some(surface_px).filter(|size| size[0] > 0 && size[1] > 0);
+        self.send_layout();
     }
 
     /// Where the painted picture goes. After a resize it follows its corner until the next comes.
@@ -111,9 +117,14 @@ impl Screen {
         Some(Layout { surface_px: self.surface_px?, ..layout }.place(size_px))
     }
 
+    /// Whether the picture to show is the one before the last that was painted.
+    pub fn shows_older_picture(&self) -> bool {
+        self.staged.is_some()
+    }
+
     /// The painter has lost what it held.
     pub fn forget_painted(&mut self) {
-        self.painted = None;
+        (self.painted, self.staged) = (None, None);
         self.is_picture_new = true;
     }
 
@@ -143,6 +154,8 @@ impl Screen {
         self.receive();
         if let (Some(link), Some(_)) = (&self.link, session::summary()) {
             link.wait_for_picture();
+            // So that the next picture is shown at once.
+            self.forget_painted();
         }
     }
 }

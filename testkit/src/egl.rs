@@ -39,7 +39,9 @@ pub struct Context {
     pub gl: glow::Context,
     pub size_px: [u32; 2],
     display: egl::Display,
+    config: egl::Config,
     context: egl::Context,
+    other: std::cell::OnceCell<egl::Context>,
     surface: egl::Surface,
 }
 
@@ -98,7 +100,28 @@ impl Context {
         EGL.make_current(display, Some(surface), Some(surface), Some(context)).unwrap();
         // SAFETY: the context has just been made current.
         let gl = unsafe { glow::Context::from_loader_function_cstr(get_proc_address) };
-        Self { gl, size_px, display, context, surface }
+        Self { gl, size_px, display, config, context, other: Default::default(), surface }
+    }
+
+    /// Runs `work` in a second context on the same surface, so that this one's state is untouched.
+    pub fn aside<T>(&self, work: impl FnOnce() -> T) -> T {
+        let version = [egl::CONTEXT_MAJOR_VERSION, 2, egl::NONE];
+        let other = *self
+            .other
+            .get_or_init(|| EGL.create_context(self.display, self.config, None, &version).unwrap());
+        // SAFETY: GL ignores calls with no context, and this one takes nothing.
+        let finish = || unsafe { self.gl.finish() };
+        finish();
+        EGL.make_current(self.display, Some(self.surface), Some(self.surface), Some(other))
+            .unwrap();
+        let result = work();
+        finish();
+        self.make_current();
+        result
+    }
+
+    pub fn swap(&self) {
+        EGL.swap_buffers(self.display, self.surface).unwrap();
     }
 
     pub fn make_current(&self) {
@@ -140,7 +163,22 @@ impl Drop for Context {
         if EGL.get_current_context() == Some(self.context) {
             let _ = EGL.make_current(self.display, None, None, None);
         }
-        let _ = EGL.destroy_context(self.display, self.context);
+        for context in self.other.take().into_iter().chain([self.context]) {
+            let _ = EGL.destroy_context(self.display, context);
+        }
         let _ = EGL.destroy_surface(self.display, self.surface);
     }
+}
+
+/// Calls a GL function that glow lacks or guards: `gl!(Enablei(glow::BLEND => u32, 1 => u32))`.
+#[macro_export]
+macro_rules! gl {
+    ($name:ident($($value:expr => $kind:ty),*) $(-> $result:ty)?) => {{
+        static ADDRESS: ::std::sync::LazyLock<usize> = ::std::sync::LazyLock::new(|| {
+            let name = ::std::ffi::CString::new(concat!("gl", stringify!($name))).unwrap();
+            $crate::egl::get_proc_address(&name) as usize
+        });
+        assert_ne!(*ADDRESS, 0);
+        ::std::mem::transmute::<usize, extern "system" fn($($kind),*) $(-> $result)?>(*ADDRESS)($($value),*)
+    }};
 }

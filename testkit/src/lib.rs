@@ -2,6 +2,7 @@
 
 pub mod egl;
 mod gpu_tree;
+pub mod hostile;
 mod image;
 mod process;
 pub mod pvrscope;

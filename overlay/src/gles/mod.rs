@@ -77,6 +77,7 @@ struct Backend {
     painter: Option<Painter>,
     gpu_blocks: gpu_blocks::GpuBlocks,
     undo: Vec<State>,
+    described_px: Option<[u32; 2]>,
     /// Drawing has been given up in this context. Frames are still recorded.
     has_failed: bool,
 }
@@ -95,7 +96,9 @@ impl Overlay {
         let make = || {
             let backend =
                 Backend { symbols: Symbols::load(get_proc_address), ..Backend::default() };
-            Box::new(Parts { screen: Screen::new(), backend, has_begun: false })
+            let mut screen = Screen::new();
+            screen.is_double_buffered = true;
+            Box::new(Parts { screen, backend, has_begun: false })
         };
         Self(if COMPILED_IN { diagnostics::contain("the overlay", make) } else { None })
     }
@@ -138,19 +141,16 @@ impl Overlay {
             if !*has_begun {
                 warn_once!("the overlay stays empty until begin_frame is called before each frame");
             }
-            let is_new_context = backend.gl.is_none();
             let needs_gl = screen.is_visible() || hooks::are_in_use() && recording::is_sampling();
-            let gl = if needs_gl { backend.gl() } else { None };
-            if let Some(gl) = gl {
+            if needs_gl && let Some(gl) = backend.gl() {
                 screen.max_texture_px = gl.max_texture_px;
+                backend.describe_window(target);
             }
-            if (screen.resize(target.size_px) || is_new_context)
-                && let Some(gl) = gl.filter(|_| hooks::are_in_use() && target.framebuffer == 0)
-            {
-                hooks::describe_window(target.size_px, gl.window_bits());
-            }
+            screen.resize(target.size_px);
             if let Some(placement) = screen.placement() {
-                backend.with_painter(|painter, guard| painter.composite(guard, target, placement));
+                backend.with_painter(|painter, guard| {
+                    painter.composite(guard, target, placement, screen.shows_older_picture())
+                });
             }
             let now_ns = screen.charge(start_ns);
             screen.end_frame(now_ns, work);
@@ -217,6 +217,16 @@ impl Backend {
             });
         }
         self.gl.as_ref()
+    }
+
+    /// Tells the hooks what draws to the window are drawn into.
+    fn describe_window(&mut self, target: Target) {
+        if let Some(gl) =
+            self.gl.as_ref().filter(|_| hooks::are_in_use() && target.framebuffer == 0)
+            && self.described_px.replace(target.size_px) != Some(target.size_px)
+        {
+            hooks::describe_window(target.size_px, gl.window_bits());
+        }
     }
 
     fn fail(&mut self, why: &str) {

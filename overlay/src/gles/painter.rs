@@ -30,7 +30,7 @@ struct Composite {
 
 pub(super) struct Painter {
     meshes: Meshes,
-    /// The first is shown. The second is painted next, as a pending pass may still read the first.
+    /// The newer picture and the older. They take turns, as a pending pass may read the one shown.
     layers: [Layer; 2],
     quad: Attribute,
     quad_array: Option<u32>,
@@ -92,6 +92,7 @@ impl Painter {
         guard: &mut Guard<'_>,
         target: Target,
         placement: Placement,
+        is_older: bool,
     ) -> Result<(), String> {
         let gl = guard.gl;
         guard.set(State::Framebuffer(target.framebuffer));
@@ -114,7 +115,7 @@ impl Painter {
             guard.set(State::Attribute(0, self.quad));
         }
         State::Program(composite.program).write(gl);
-        State::Texture(self.layers[0].texture).write(gl);
+        State::Texture(self.layers[usize::from(is_older)].texture).write(gl);
         // SAFETY: the context is current, and the quad has four vertices.
         unsafe {
             if composite.quarter_turns.replace(placement.quarter_turns)

@@ -172,7 +172,7 @@ fn frame_figures(surface: &Surface) -> Figures {
     let per_frame = |part: fn(&Frame) -> u64| {
         is_hooked.then(|| recent.iter().map(|frame| part(frame) as f64).sum::<f64>() / count)
     };
-    let has_stopped = surface.run.presented > 1;
+    let has_stopped = surface.latest().duration_ns > 0;
     Figures {
         fps: ratio(1e3 * count, wall_ms).or(has_stopped.then_some(0.0)),
         frame_ms: ratio(wall_ms, count),
