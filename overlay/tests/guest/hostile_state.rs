@@ -10,7 +10,7 @@ fn run_table(api: Api, environment: &[(&str, &str)], least_rows: usize) {
         for host in hostile::hosts(api) {
             let target = window(&host.context);
             let mut overlay = None;
-            host.admit("creation", || overlay = Some(crate::overlay()));
+            host.admit("creation", || overlay = Some(overlay_with(logging_loader::loader)));
             let mut overlay = overlay.unwrap();
             // A new scale needs new glyphs.
             let phases = [
@@ -59,7 +59,12 @@ fn on_es_2() {
 
 #[test]
 fn on_es_2_without_vertex_arrays() {
-    run_table(Api::Es, &[ES_2, ("MESA_EXTENSION_OVERRIDE", "-GL_OES_vertex_array_object")], 24);
+    // Mesa cannot be told to drop that extension.
+    logging_loader::EXTENSIONS.set(Some(
+        c"GL_OES_element_index_uint GL_EXT_unpack_subimage GL_NV_pixel_buffer_object \
+        GL_EXT_instanced_arrays GL_EXT_occlusion_query_boolean GL_EXT_clip_control",
+    ));
+    run_table(Api::Es, &[ES_2], 25);
 }
 
 #[test]

@@ -32,6 +32,21 @@ fn es_2_is_told_about_srgb() {
 }
 
 #[test]
+fn desktop_gl_follows_the_hosts_srgb_switch() {
+    use glow::HasContext as _;
+    with_stopped_clock(&[], || {
+        let context = Context::with(Api::DesktopCore, Format::Srgb, [320, 200]);
+        let mut overlay = overlay();
+        let mut draw =
+            || frame_over([0.0, 0.0, 0.0, 1.0], &context, &mut overlay, window(&context)).0;
+        let unconverted = draw();
+        // SAFETY: the context is current.
+        unsafe { context.gl.enable(glow::FRAMEBUFFER_SRGB) };
+        assert!(unconverted.shows_hud() && unconverted.difference(&draw()) <= 2);
+    });
+}
+
+#[test]
 fn alpha_never_falls_and_changes_only_under_the_overlay() {
     with_stopped_clock(&[], || {
         let (context, mut overlay) = (Context::new([320, 200]), overlay());

@@ -146,9 +146,9 @@ table! {
     };
     "a clip distance", "desktop", "GL_EXT_clip_cull_distance" => |gl| gl.enable(glow::CLIP_DISTANCE1);
     "no sRGB conversion", "GL_EXT_sRGB_write_control" => |gl| gl.disable(glow::FRAMEBUFFER_SRGB);
-    "wireframe, a logic op, a restart index and sRGB conversion", "desktop" => |gl| {
+    "wireframe, a logic op and a restart index", "desktop" => |gl| {
         gl.polygon_mode(glow::FRONT_AND_BACK, glow::LINE);
-        [glow::COLOR_LOGIC_OP, glow::PRIMITIVE_RESTART, glow::FRAMEBUFFER_SRGB].iter().for_each(|it| gl.enable(*it));
+        [glow::COLOR_LOGIC_OP, glow::PRIMITIVE_RESTART].iter().for_each(|it| gl.enable(*it));
         gl!(LogicOp(glow::XOR => u32));
         gl!(PrimitiveRestartIndex(2 => u32));
     };
