@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
+use rustix::process::{Pid, Signal, kill_process};
 use rustix::time::{ClockId, clock_gettime};
 use tilescope_sampler::model::{Catalog, Role};
 use tilescope_sampler::session::{Options, Sampler};
@@ -14,6 +15,7 @@ use tilescope_testkit::Tree;
 const PROCESSES: usize = 1000;
 const DESCRIPTORS: u32 = 100;
 const WARM_UP: Duration = Duration::from_secs(5);
+const STEADY: Duration = Duration::from_secs(20);
 /// Above any real pid.
 const OLD_PIDS: std::ops::Range<u32> = 5_000_000..5_000_020;
 const NEW_PIDS: std::ops::Range<u32> = 6_000_000..6_000_010;
@@ -94,13 +96,21 @@ fn main() {
     tree.gpu(0, "msm");
     tree.link("proc", "/proc");
     let sampler = start(&tree);
-    let steady_pct = cpu_pct(|| std::thread::sleep(Duration::from_secs(30)));
+    let asleep_pct = cpu_pct(|| std::thread::sleep(STEADY));
+    // A process that has run since its last search must be searched again.
+    for signal in [Signal::STOP, Signal::CONT] {
+        children.iter().for_each(|child| kill_process(Pid::from_child(child), signal).unwrap());
+    }
+    let awake_pct = cpu_pct(|| std::thread::sleep(STEADY));
     sampler.stop();
     let [new, old] = longest_waits(&Vec::from_iter(children.iter().map(|child| child.id())));
     drop(writer);
     children.into_iter().for_each(|mut child| _ = child.wait());
 
-    println!("| Sampler among 1,000 processes of 100 descriptors | {steady_pct:.2} % of a core |");
+    println!(
+        "| Sampler among 1,000 processes of 100 descriptors, asleep | {asleep_pct:.2} % of a core |"
+    );
+    println!("| The same, when every one of them has run | {awake_pct:.2} % of a core |");
     println!("| First load of a new GPU process, worst of 10 | {:.1} s |", new.as_secs_f64());
     println!(
         "| First load of an old process that opens the GPU, worst of 20 | {:.0} s |",

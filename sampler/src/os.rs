@@ -27,6 +27,14 @@ pub fn thread_cpu_ns() -> u64 {
     clock_ns(libc::CLOCK_THREAD_CPUTIME_ID)
 }
 
+/// CPU time of all of another process's threads, if it exists.
+pub(crate) fn process_cpu_ns(pid: u32) -> Option<u64> {
+    let mut clock = 0;
+    // SAFETY: the pointer is valid for one clock id.
+    let error = unsafe { libc::clock_getcpuclockid(pid.try_into().ok()?, &mut clock) };
+    (error == 0).then(|| clock_ns(clock))
+}
+
 /// The processor's own time counter, where user code may read one.
 #[inline(always)]
 pub(crate) fn hardware_ticks() -> u64 {

@@ -4,9 +4,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::time::Duration;
 
 use super::busy::BusyMeter;
-use super::schedule::Schedule;
+use super::schedule::{ROUND, Schedule};
 use super::{Context, Report, Source, Value, rank};
 use crate::clock::SECOND_NS;
 use crate::model::{CounterInfo, Device, Engine, Role, SourceState, WHOLE};
@@ -116,10 +117,10 @@ pub(super) struct Software {
 impl Software {
     pub fn new(context: Context) -> Self {
         Self {
+            schedule: Schedule::new(&context),
             context,
             own: Rasterisers::default(),
             others: BTreeMap::new(),
-            schedule: Schedule::default(),
             next_search_ns: 0,
             tiler_ns: TILER_NS.load(Relaxed),
             tiler_meter: BusyMeter::default(),
@@ -162,7 +163,7 @@ impl Software {
             }
             is_alive
         });
-        self.schedule.run(context, report.now_ns, |pid| {
+        self.schedule.run(report.now_ns, |pid| {
             let known = self.others.remove(&pid);
             if context.own_pid == Some(pid) || self.others.len() == MAX_PROCESSES {
                 return 0;
@@ -201,6 +202,11 @@ impl Source for Software {
         if let Some(sum) = renderers.flat_map(|it| it.value.clone()).reduce(|a, b| a + b) {
             report.add(Some(&Device::SOFTWARE), RENDERER, WHOLE, Ok(sum.min(100.0)));
         }
+    }
+
+    fn min_poll_interval(&self) -> Option<Duration> {
+        let is_only_searching = self.context.own_pid.is_none() && self.others.is_empty();
+        Some(if is_only_searching { ROUND } else { Duration::ZERO })
     }
 }
 

@@ -1,6 +1,7 @@
 //! CPU and memory of the machine, of the app and of each process that uses a GPU.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use super::{Context, Report, Source, Value};
 use crate::model::{CounterInfo, Definition, Role, SourceState, Text, WHOLE};
@@ -149,6 +150,11 @@ impl Source for System {
         if let (Some(pid), Some(tid)) = (self.context.own_pid, watch.render_tid) {
             self.poll_run_queue(pid, tid, report);
         }
+    }
+
+    /// CPU time comes in steps of 10 ms, so only an app's hitches are worth a faster pace.
+    fn min_poll_interval(&self) -> Option<Duration> {
+        Some(self.context.own_pid.map_or(Duration::from_millis(200), |_| Duration::ZERO))
     }
 }
 

@@ -14,7 +14,7 @@ use drivers::Driver;
 use rustix::io::Errno;
 
 use super::gpus::{self, Gpu};
-use super::schedule::Schedule;
+use super::schedule::{ROUND, Schedule};
 use super::{Context, Report, Source, Value, rank, system};
 use crate::clock;
 use crate::model::{CounterInfo, Engine, Role, SourceState, Text, WHOLE};
@@ -92,8 +92,8 @@ impl Fdinfo {
         let gpus = gpus::find(&context).into_iter().filter(|gpu| !gpu.nodes.is_empty());
         Self {
             gpus: gpus.map(|gpu| (gpu.clone(), drivers::safe_driver(&gpu))).collect(),
+            schedule: Schedule::new(&context),
             context,
-            schedule: Schedule::default(),
             holders: BTreeMap::new(),
             clients: BTreeMap::new(),
             has_been_denied: false,
@@ -107,7 +107,7 @@ impl Fdinfo {
             let is_it = |node: &String| gpus::node_number(node) == Some(descriptor.node);
             self.gpus.iter().position(|(gpu, safe)| safe.is_some() && gpu.nodes.iter().any(is_it))
         };
-        self.schedule.run(&self.context, now_ns, |pid| {
+        self.schedule.run(now_ns, |pid| {
             let result = descriptors::search(&self.context, pid);
             self.has_been_denied |= result == Err(Errno::ACCESS);
             let (found, cost) = result.unwrap_or_default();
@@ -276,6 +276,9 @@ impl Source for Fdinfo {
     fn min_poll_interval(&self) -> Option<Duration> {
         if !self.has_safe_gpu() {
             return None;
+        }
+        if self.holders.is_empty() {
+            return Some(ROUND);
         }
         let descriptors: usize = self.holders.values().map(|it| it.descriptors.len()).sum();
         Some((INTERVAL_PER_DESCRIPTOR * descriptors as u32).min(SLOWEST_INTERVAL))

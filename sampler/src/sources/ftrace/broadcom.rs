@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 
 use super::jobs::{Family, Jobs, Key, Ring};
 use super::line::Line;
+use super::tracer::Owners;
 use crate::clock::SECOND_NS;
 use crate::model::Engine::{self, Compute, Renderer, Tiler, Transfer};
 use crate::model::SpanKind;
@@ -57,12 +58,7 @@ pub(super) struct Broadcom {
 }
 
 impl Broadcom {
-    pub fn take(
-        &mut self,
-        line: &Line<'_>,
-        owner: impl FnOnce() -> u32,
-        jobs: &mut Jobs,
-    ) -> Option<()> {
+    pub fn take(&mut self, line: &Line<'_>, owners: &mut Owners, jobs: &mut Jobs) -> Option<()> {
         let (driver, event) =
             line.event.split_once('_').filter(|it| ["v3d", "vc4"].contains(&it.0))?;
         let is_render = line.words().any(|word| word == "RCL");
@@ -73,9 +69,9 @@ impl Broadcom {
             "csd_irq" => finish(Queue::Dispatch),
             "tfu_irq" => finish(Queue::Convert),
             "cache_clean_end" => finish(Queue::CacheClean),
-            "submit_cl_ioctl" => self.submit(Queue::Bin, driver, line, owner(), jobs),
-            "submit_csd_ioctl" => self.submit(Queue::Dispatch, driver, line, owner(), jobs),
-            "submit_tfu_ioctl" => self.submit(Queue::Convert, driver, line, owner(), jobs),
+            "submit_cl_ioctl" => self.submit(Queue::Bin, driver, line, owners.of(line), jobs),
+            "submit_csd_ioctl" => self.submit(Queue::Dispatch, driver, line, owners.of(line), jobs),
+            "submit_tfu_ioctl" => self.submit(Queue::Convert, driver, line, owners.of(line), jobs),
             "submit_cl" if is_render => self.run(Queue::Render, driver, line, jobs),
             "submit_cl" => self.run(Queue::Bin, driver, line, jobs),
             "submit_csd" => self.run(Queue::Dispatch, driver, line, jobs),

@@ -2,6 +2,7 @@
 
 use super::jobs::{Family, Jobs, Ring};
 use super::line::Line;
+use super::tracer::Owners;
 use crate::model::{Engine, Table};
 
 const RING: Ring<'_> = Ring { driver: "msm", address: None, name: "submit", engine: Engine::Gpu };
@@ -14,17 +15,12 @@ pub(super) struct Msm {
 }
 
 impl Msm {
-    pub fn take(
-        &mut self,
-        line: &Line<'_>,
-        owner: impl FnOnce() -> u32,
-        jobs: &mut Jobs,
-    ) -> Option<()> {
+    pub fn take(&mut self, line: &Line<'_>, owners: &mut Owners, jobs: &mut Jobs) -> Option<()> {
         let step = line.event.strip_prefix("msm_gpu_submit")?;
         let id = line.number("id")?;
         let key = (Family::Hardware, u64::MAX, id);
         match step {
-            "" => jobs.queue(key, RING, owner(), line.time_ns),
+            "" => jobs.queue(key, RING, owners.of(line), line.time_ns),
             "_flush" => {
                 jobs.run(key, RING, line.time_ns);
                 self.flush_ticks.set(id, &line.number("ticks")?);

@@ -4,6 +4,7 @@ use super::super::alignment::Alignment;
 use super::super::gpus::POWERVR;
 use super::jobs::{Family, Jobs, Key, Ring};
 use super::line::{Line, parse_seconds};
+use super::tracer::Owners;
 use crate::model::Engine::{self, Compute, Renderer, Spm, Tiler, Transfer, TwoD};
 use crate::model::{Table, WHOLE};
 
@@ -43,16 +44,11 @@ pub(super) struct Rogue {
 }
 
 impl Rogue {
-    pub fn take(
-        &mut self,
-        line: &Line<'_>,
-        owner: impl FnOnce() -> u32,
-        jobs: &mut Jobs,
-    ) -> Option<()> {
+    pub fn take(&mut self, line: &Line<'_>, owners: &mut Owners, jobs: &mut Jobs) -> Option<()> {
         match line.event {
             "rogue_job_enqueue" => {
                 let (context, key, ring) = identify(line, "", line.field("kick_type")?)?;
-                let owner = owner();
+                let owner = owners.of(line);
                 self.owners.set(context, &owner);
                 jobs.queue(key, ring, owner, line.time_ns);
             }

@@ -2,6 +2,7 @@
 
 use super::jobs::{Family, Jobs, Key, Ring};
 use super::line::Line;
+use super::tracer::Owners;
 use crate::clock::MILLISECOND_NS;
 use crate::model::Engine::{self, Compute, Gpu, Renderer, Tiler, Transfer};
 
@@ -88,18 +89,13 @@ pub(super) struct Scheduler {
 }
 
 impl Scheduler {
-    pub fn take(
-        &mut self,
-        line: &Line<'_>,
-        owner: impl FnOnce() -> u32,
-        jobs: &mut Jobs,
-    ) -> Option<()> {
+    pub fn take(&mut self, line: &Line<'_>, owners: &mut Owners, jobs: &mut Jobs) -> Option<()> {
         let (time_ns, cpu) = (line.time_ns, line.cpu as u8);
         let own_ring = || ring(line.field("ring")?, line.field("dev"));
         let driver_ring = || ring(line.field("pipe").or(line.field("timeline"))?, None);
         match line.event {
             "drm_sched_job" | "drm_sched_job_queue" => {
-                jobs.queue(fence_key(line)?, own_ring()?, owner(), time_ns);
+                jobs.queue(fence_key(line)?, own_ring()?, owners.of(line), time_ns);
             }
             "drm_run_job" | "drm_sched_job_run" => {
                 _ = jobs.run(fence_key(line)?, own_ring()?, time_ns)
@@ -113,7 +109,7 @@ impl Scheduler {
                 jobs.finish(fence_key(line)?, time_ns);
             }
             "lima_task_submit" | "amdgpu_cs_ioctl" => {
-                jobs.queue(driver_key(line)?, driver_ring()?, owner(), time_ns);
+                jobs.queue(driver_key(line)?, driver_ring()?, owners.of(line), time_ns);
             }
             "lima_task_run" | "amdgpu_sched_run_job" => {
                 jobs.run(driver_key(line)?, driver_ring()?, time_ns);

@@ -16,7 +16,7 @@ pub(super) const MAX_LINE_BYTES: usize = 4096;
 
 /// Finds the process of the thread that submitted a job.
 #[derive(Default)]
-struct Owners {
+pub(super) struct Owners {
     /// Where to ask, if the trace is of this machine.
     context: Option<Context>,
     names: Table<u32, Arc<str>, 1024>,
@@ -24,7 +24,7 @@ struct Owners {
 }
 
 impl Owners {
-    fn of(&mut self, line: &Line<'_>) -> u32 {
+    pub fn of(&mut self, line: &Line<'_>) -> u32 {
         if let Some(context) = &self.context {
             let listed = || {
                 let status = context.read(format!("proc/{}/status", line.tid)).ok()?;
@@ -72,10 +72,10 @@ impl Tracer {
         }
         let Some(line) = &line else { return };
         let (owners, jobs) = (&mut self.owners, &mut self.jobs);
-        let _ = (self.scheduler.take(line, || owners.of(line), jobs))
-            .or_else(|| self.broadcom.take(line, || owners.of(line), jobs))
-            .or_else(|| self.msm.take(line, || owners.of(line), jobs))
-            .or_else(|| self.rogue.take(line, || owners.of(line), jobs));
+        let _ = (self.scheduler.take(line, owners, jobs))
+            .or_else(|| self.broadcom.take(line, owners, jobs))
+            .or_else(|| self.msm.take(line, owners, jobs))
+            .or_else(|| self.rogue.take(line, owners, jobs));
     }
 
     pub fn report(&mut self, is_final: bool, report: &mut Report) {
