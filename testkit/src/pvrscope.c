@@ -43,8 +43,10 @@ typedef struct { unsigned pid; int core; int64_t start_ns, end_ns, period_ns, bo
 typedef struct { unsigned pid, frames; } Process;
 
 #define LIST(Type) struct { Type *items; unsigned count; }
+/* A list doubles at each power of two, since copying is slow under valgrind. */
 #define PUSH(list, ...) \
-    ((list).items = realloc((list).items, ((list).count + 1) * sizeof *(list).items), \
+    ((list).items = (list).count & ((list).count - 1) ? (list).items \
+         : realloc((list).items, (2 * (list).count + 1) * sizeof *(list).items), \
      (list).items[(list).count++] = (__VA_ARGS__))
 
 typedef struct {

@@ -236,7 +236,7 @@ fn a_trace_as_people_save_it_reads_the_same() {
     let from_trace_cmd =
         format!("cpus=4\n{}", clean.replace(" d..2.", "").replace(": dev", ":   dev"));
     let windows = format!("\u{feff}{}", clean.replace('\n', "\r\n").trim_end());
-    for text in [long_line, with_header, from_trace_cmd, windows] {
+    for text in [long_line, with_header, from_trace_cmd, windows, clean.replace(' ', "\u{a0}")] {
         assert!(is_text_trace(text.as_bytes()));
         assert_eq!(Vec::from_iter(SavedTrace::new(text.as_bytes())), read(NEW_SCHEDULER));
     }
@@ -248,6 +248,14 @@ fn a_threads_jobs_go_to_its_process_where_the_trace_names_it() {
     let text = trace(START_US, NEW_SCHEDULER).replace("-950     [", "-950     (    940) [");
     let batches = Vec::from_iter(SavedTrace::new(text.as_bytes()));
     assert_eq!(spans(&batches, Task)[2].1, 940);
+}
+
+#[test]
+fn lines_that_make_no_sense_are_counted() {
+    let text = format!("# tracer: nop\n\nnonsense\n{}more\n", trace(START_US, LIMA));
+    let mut saved = SavedTrace::new(text.as_bytes());
+    assert_eq!(Vec::from_iter(saved.by_ref()), read(LIMA));
+    assert_eq!(saved.take_warnings(), ["lines that are not one trace event: 2, from line 3"]);
 }
 
 #[test]

@@ -12,6 +12,8 @@ use crate::model::{Batch, Definition, Origin, SourceState};
 use crate::session::BatchBuilder;
 
 const PERIOD_NS: u64 = 100 * MILLISECOND_NS;
+/// What editors and web pages put in: a byte order mark and a no-break space.
+const PASTED_SPACES: [char; 2] = ['\u{feff}', '\u{a0}'];
 
 /// The batches of a text trace, from tracefs's `trace` or `trace_pipe` or from `trace-cmd report`.
 pub struct SavedTrace<R> {
@@ -24,15 +26,24 @@ pub struct SavedTrace<R> {
     tracer: Tracer,
     start_ns: u64,
     latest_ns: u64,
+    line_number: u64,
+    /// The number of the first line that made no sense, and how many there have been.
+    skipped: Option<(u64, u64)>,
     has_ended: bool,
     warnings: Vec<String>,
 }
 
 /// Whether a file that starts with these bytes is a text trace.
 pub fn is_text_trace(start: &[u8]) -> bool {
-    let text = String::from_utf8_lossy(start);
+    let text = String::from_utf8_lossy(start).replace(PASTED_SPACES, " ");
     let is_of_a_trace = |line: &str| line.contains("# tracer:") || Line::parse(line).is_some();
     !start.contains(&0) && text.lines().any(is_of_a_trace)
+}
+
+/// A header, or a note about a CPU.
+fn is_remark(line: &str) -> bool {
+    line.is_empty()
+        || ["#", "cpus=", "version = ", "CPU"].iter().any(|start| line.starts_with(start))
 }
 
 impl<R: BufRead> SavedTrace<R> {
@@ -45,6 +56,8 @@ impl<R: BufRead> SavedTrace<R> {
             tracer: Tracer::default(),
             start_ns: 0,
             latest_ns: 0,
+            line_number: 0,
+            skipped: None,
             has_ended: false,
             warnings: Vec::new(),
         }
@@ -63,12 +76,18 @@ impl<R: BufRead> SavedTrace<R> {
     fn read_line(&mut self) -> io::Result<bool> {
         let mut count =
             (&mut self.input).take(MAX_LINE_BYTES as u64).read_until(b'\n', &mut self.line)?;
+        self.line_number += 1;
         if count == MAX_LINE_BYTES && !self.line.ends_with(b"\n") {
             count += self.input.skip_until(b'\n')?;
             self.line.clear();
+            self.note_skipped();
         }
         self.bytes_read += count as u64;
         Ok(count > 0)
+    }
+
+    fn note_skipped(&mut self) {
+        self.skipped.get_or_insert((self.line_number, 0)).1 += 1;
     }
 
     fn begin(&mut self, start_ns: u64) {
@@ -105,14 +124,17 @@ impl<R: BufRead> Iterator for SavedTrace<R> {
                     .extend(result.err().map(|it| format!("the rest is unreadable: {it}")));
             }
             if self.has_ended {
+                self.warnings.extend(self.skipped.map(|(first, count)| {
+                    format!("lines that are not one trace event: {count}, from line {first}")
+                }));
                 if self.tracer.jobs.task_count == 0 {
                     self.warnings.push("it holds no whole GPU job in a known format".into());
                 }
                 return self.finish_batch(self.latest_ns);
             }
-            let text = String::from_utf8_lossy(&self.line).into_owned();
-            let text = text.trim_start_matches('\u{feff}');
-            if let Some(Line { time_ns, .. }) = Line::parse(text) {
+            let text = String::from_utf8_lossy(&self.line).replace(PASTED_SPACES, " ");
+            let text = text.trim();
+            if let Some(Line { time_ns, .. }) = Line::parse(text).filter(|_| !text.contains('\r')) {
                 if self.builder.is_none() {
                     self.begin(time_ns);
                 }
@@ -123,6 +145,8 @@ impl<R: BufRead> Iterator for SavedTrace<R> {
                     return self.finish_batch(self.start_ns + periods * PERIOD_NS);
                 }
                 self.latest_ns = self.latest_ns.max(time_ns);
+            } else if !is_remark(text) {
+                self.note_skipped();
             }
             self.tracer.take(text);
             self.line.clear();
