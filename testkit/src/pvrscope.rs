@@ -95,6 +95,18 @@ impl PvrScope {
         self.say(format!("every {pid} {} {start_us}000 {length_us}000 {period_us}000", core as u8))
     }
 
+    /// New processes, 10 ms apart, each with one short 2D task.
+    pub fn crowd(&self, pids: std::ops::Range<u32>) -> &Self {
+        (0..).zip(pids).fold(self, |_, (index, pid)| {
+            self.task_soon(
+                pid,
+                Core::TwoD,
+                Duration::from_millis(10 * index),
+                Duration::from_micros(50),
+            )
+        })
+    }
+
     /// The value of the device's SPM counter. The real packets do not show partial renders.
     pub fn spm_pct(&self, pct: u32) -> &Self {
         self.say(format!("spm {pct}"))

@@ -1,12 +1,11 @@
 use std::collections::BTreeSet;
-use std::process::Command;
 use std::time::Duration;
 
 use serde_json::Value;
 use tilescope_testkit::pvrscope::{Core, Generation, PvrScope};
 use tilescope_testkit::{Tree, output_of, wait_for};
 
-use crate::{PROGRAM, Top, is_near, mentions, process, tilescope};
+use crate::{Top, is_near, mentions, process, tilescope};
 
 /// Each process's pid, renderer load, tiler load and frame rate.
 const TRUTH: [(u32, f64, f64, f64); 2] = [(480, 40.0, 10.0, 250.0), (1414, 15.0, 2.5, 250.0)];
@@ -17,13 +16,6 @@ fn two_processes(generation: Generation) -> PvrScope {
     double.every(1414, Core::Tiler, 4000, [1900, 2000]);
     double.every(1414, Core::Renderer, 4000, [2000, 2600]).spm_pct(3);
     double
-}
-
-fn add_crowd(double: &PvrScope) {
-    for index in 0..200 {
-        let delay = Duration::from_millis(10) * index;
-        double.task_soon(5000 + index, Core::TwoD, delay, Duration::from_micros(50));
-    }
 }
 
 fn start(double: &PvrScope, tree: &Tree, arguments: &str) -> Top {
@@ -44,7 +36,7 @@ fn two_processes_stay_right_while_200_more_appear() {
     tree.process(480, "kiosk");
     let mut top = start(&double, &tree, "top --json --interval 0.5");
     top.until("both processes", has_true_loads);
-    add_crowd(&double);
+    double.crowd(5000..5200);
     let mut pids = BTreeSet::new();
     let device = wait_for("the whole crowd", || {
         let device = top.line()["devices"][0].take();
@@ -93,23 +85,6 @@ fn every_generation_gives_what_it_has() {
         top.finish();
         let leaks = double.calls().iter().filter(|call| *call == "leak").count();
         assert!(leaks <= 2, "{leaks} leaks in {generation:?}");
-    }
-}
-
-#[test]
-fn valgrind_finds_no_invalid_access() {
-    for generation in [Generation::A, Generation::E] {
-        let (double, tree) = (two_processes(generation), Tree::new());
-        let mut valgrind = Command::new("valgrind");
-        valgrind.args(["--quiet", "--error-exitcode=99", PROGRAM, "top", "--json", "--root"]);
-        let mut top =
-            Top::start(valgrind.arg(tree.path()).env("PVRSCOPE_LIBRARY", double.library()));
-        top.until("a reading", |device| device["fps"].is_number());
-        if generation == Generation::E {
-            add_crowd(&double);
-            top.until("the crowd's last", |device| process(device, 5199)["fps"].is_number());
-        }
-        top.finish();
     }
 }
 

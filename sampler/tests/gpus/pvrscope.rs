@@ -1,13 +1,15 @@
 //! What `top` does not show of PVRScope: spans and events.
 
+use std::process::Command;
 use std::time::Duration;
 
 use tilescope_sampler::clock::{self, MILLISECOND_NS};
 use tilescope_sampler::model::{Batch, Catalog, Engine, EventKind, Role, SpanKind, WHOLE};
 use tilescope_sampler::session::{Feed, Options, Sampler};
 use tilescope_sampler::settings::Setting;
+use tilescope_sampler::sources::{self, Context, Report};
 use tilescope_testkit::pvrscope::{Core, Generation, PvrScope};
-use tilescope_testkit::{in_own_process, wait_for};
+use tilescope_testkit::{in_own_process, output_of, wait_for};
 
 struct Run {
     double: PvrScope,
@@ -132,4 +134,42 @@ fn lost_packets_are_counted_and_the_library_is_closed_at_the_end() {
         run.sampler.stop();
         wait_for("the close", || (run.double.calls() == ["close"]).then_some(()));
     });
+}
+
+/// Polls until the device, or the crowd's last process, has a frame rate.
+fn poll_until_fps_of(pid: u32) {
+    let entry = sources::all().into_iter().find(|entry| entry.name == "pvrscope").unwrap();
+    let mut source = (entry.open)(Context::new(&[], false));
+    source.select_counter_group(1);
+    let mut polls = 0;
+    wait_for("a frame rate", || {
+        let mut report = Report::new(0, clock::now_ns());
+        source.drain();
+        source.poll(&mut report);
+        polls += 1;
+        let has_fps = report.readings.iter().any(|it| (it.info.role, it.pid) == (Role::Fps, pid));
+        (has_fps && polls > 5).then_some(())
+    });
+}
+
+#[test]
+fn valgrind_finds_no_invalid_access_while_200_processes_appear() {
+    const AWAITED_PID: &str = "TILESCOPE_TEST_AWAITED_PID";
+    if let Ok(pid) = std::env::var(AWAITED_PID) {
+        return poll_until_fps_of(pid.parse().unwrap());
+    }
+    for (generation, pid) in [(Generation::A, WHOLE), (Generation::E, 5199)] {
+        let double = PvrScope::build(generation);
+        double.every(7, Core::Renderer, 16_000, [0, 9000]).every(8, Core::Tiler, 16_000, [0, 900]);
+        let output = output_of(
+            Command::new("valgrind")
+                .args(["--quiet", "--error-exitcode=99"])
+                .arg(std::env::current_exe().unwrap())
+                .args([std::thread::current().name().unwrap(), "--exact"])
+                .env("PVRSCOPE_LIBRARY", double.crowd(5000..5200).library())
+                .env(AWAITED_PID, pid.to_string()),
+        );
+        assert!(output.contains("1 passed"), "{output}");
+        assert_eq!(double.calls().last().unwrap(), "close");
+    }
 }
