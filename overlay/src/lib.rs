@@ -51,6 +51,7 @@ pub use tilescope_sampler::{block, counter, mark};
 /// For Tilescope's own crates. Not a stable interface.
 #[doc(hidden)]
 pub mod internal {
+    pub use crate::gles::viewer::Viewer;
     pub use crate::gles::{delete_shared_objects, set_opaque};
     pub use crate::hooks::{Call, Image, around, context_changed, load_queries, texel_bytes, wrap};
 }

@@ -11,6 +11,7 @@ pub mod capture;
 pub mod clock;
 pub mod diagnostics;
 pub mod display;
+pub mod groups;
 pub mod model;
 pub mod os;
 pub mod recording;

@@ -10,6 +10,7 @@ mod meshes;
 mod objects;
 mod painter;
 mod timer;
+pub(crate) mod viewer;
 
 use std::ffi::{CStr, c_void};
 

@@ -20,7 +20,7 @@ pub(crate) struct Picture {
     pub wants_text: bool,
 }
 
-pub(super) struct Canvas {
+pub(crate) struct Canvas {
     context: egui::Context,
     atlas: Arc<ColorImage>,
     warmed_at_scale: f32,
@@ -68,7 +68,7 @@ impl Canvas {
                 .map(|pt| ((pt * scale).round() as u32).clamp(1, layout.max_texture_px)),
             primitives: self.context.tessellate(output.shapes, scale),
             atlas: Arc::clone(&self.atlas),
-            wants_text: self.context.text_edit_focused(),
+            wants_text: self.panels.wants_text(),
         };
         (picture, next.unwrap_or(Duration::MAX))
     }

@@ -24,6 +24,35 @@ pub fn duration(seconds: f64) -> String {
     }
 }
 
+/// A duration in at most seven characters, up to 100 hours.
+pub fn time(duration_ns: u64) -> String {
+    let (scale_ns, unit) = match duration_ns {
+        ..1000 => return format!("{duration_ns} ns"),
+        1000..999_500 => (1e3, "µs"),
+        999_500..999_500_000 => (1e6, "ms"),
+        999_500_000..600_000_000_000 => (1e9, "s"),
+        _ => return duration(duration_ns as f64 / 1e9),
+    };
+    let value = duration_ns as f64 / scale_ns;
+    if value < 9.995 { format!("{value:.2} {unit}") } else { format!("{} {unit}", short(value)) }
+}
+
+/// A [`quantity`] for a narrow column. A dash stands for a gap.
+pub fn compact(value: f64, unit: &str) -> String {
+    let (scale, prefix) = match value.abs() {
+        _ if !value.is_finite() => return "–".into(),
+        _ if matches!(unit, "B" | "Hz") => return quantity(value, unit),
+        99_999.5..999_500.0 => (1e3, "k"),
+        999_500.0..999.5e6 => (1e6, "M"),
+        999.5e6..999.5e9 => (1e9, "G"),
+        ..0.01 if value != 0.0 && matches!(unit, "%" | "ms") => {
+            return format!("{value:.2} {unit}");
+        }
+        _ => return quantity(value, unit),
+    };
+    format!("{}{prefix} {}", short(value / scale), printable(unit)).trim_end().to_owned()
+}
+
 /// A counter's value with its unit. Bytes and hertz get a prefix.
 pub fn quantity(value: f64, unit: &str) -> String {
     let (step, units): (f64, &[&str]) = match unit {
@@ -80,6 +109,14 @@ mod tests {
         ] {
             assert_eq!(quantity(value, unit), text);
         }
+    }
+
+    #[test]
+    fn a_figure_that_rounds_up_takes_the_next_unit() {
+        let times = [999, 9_994, 9_996, 999_499, 999_500, 16_666_667].map(time);
+        assert_eq!(times, ["999 ns", "9.99 µs", "10.0 µs", "999 µs", "1.00 ms", "16.7 ms"]);
+        let counts = [99_999.0, 123_456.0, 999_600.0, f64::NAN].map(|it| compact(it, ""));
+        assert_eq!(counts, ["99,999", "123k", "1.0M", "–"]);
     }
 
     #[test]

@@ -1,37 +1,140 @@
-//! The view that covers the surface: every counter.
+//! The view that covers the surface: a row of tabs, and one panel.
 
-use egui::{Ui, Vec2};
-use tilescope_sampler::analysis::Figures;
+use egui::{Align2, Ui, Vec2};
 use tilescope_sampler::display::View;
+use tilescope_sampler::recording::MAX_TEXT_BYTES;
+use tilescope_sampler::remote::Request;
 
-use super::{Action, format, theme};
+use super::blocks::Blocks;
+use super::counters::Counters;
+use super::processes::Processes;
+use super::prompt::{Answer, Prompt, Purpose};
+use super::scene::{Host, Scene, Shared};
+use super::timeline::{self, Timeline};
+use super::tunables::Tunables;
+use super::{Action, format, sources, theme, widgets};
 
-pub fn show(ui: &mut Ui, figures: &Figures, actions: &mut Vec<Action>) -> Vec2 {
-    let area = ui.max_rect();
-    ui.painter().rect_filled(area, 0.0, theme::PANEL);
-    egui::Frame::NONE.inner_margin(8.0).show(ui, |ui| {
-        ui.horizontal(|ui| {
-            actions.extend(ui.button("‹ HUD").clicked().then_some(Action::Show(View::Hud)));
-            ui.colored_label(theme::TEXT, format!("{} FPS", format::short_or_dash(figures.fps)));
-        });
-        egui::ScrollArea::both().auto_shrink(false).show(ui, |ui| {
-            egui::Grid::new("counters").striped(true).show(ui, |ui| {
-                for counter in &figures.counters {
-                    ui.colored_label(theme::FAINT, &counter.source);
-                    ui.label(if counter.per_process { "process" } else { "whole" });
-                    ui.label(format::elided(&counter.name, 36));
-                    match counter.value {
-                        Some(value) => {
-                            ui.colored_label(theme::TEXT, format::quantity(value, &counter.unit))
-                        }
-                        None => {
-                            ui.colored_label(theme::FAINT, counter.absent.as_deref().unwrap_or("–"))
-                        }
-                    };
-                    ui.end_row();
-                }
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+enum Tab {
+    #[default]
+    Timeline,
+    Counters,
+    Processes,
+    Blocks,
+    Sources,
+    Tunables,
+}
+
+const TABS: [(Tab, &str); 6] = [
+    (Tab::Timeline, "Timeline"),
+    (Tab::Counters, "Counters"),
+    (Tab::Processes, "Processes"),
+    (Tab::Blocks, "Blocks"),
+    (Tab::Sources, "Sources"),
+    (Tab::Tunables, "Tunables"),
+];
+
+#[derive(Default)]
+pub(super) struct Full {
+    tab: Tab,
+    pub timeline: Timeline,
+    counters: Counters,
+    processes: Processes,
+    blocks: Blocks,
+    tunables: Tunables,
+}
+
+impl Full {
+    pub fn show(&mut self, ui: &mut Ui, scene: Scene<'_>, shared: &mut Shared) -> Vec2 {
+        let whole = ui.max_rect();
+        // Opaque, since fine lines cannot be read over a moving scene.
+        ui.painter().rect_filled(whole, 0.0, theme::BACKGROUND);
+        let ui = &mut widgets::region(ui, "full", whole.shrink(2.0));
+        ui.spacing_mut().item_spacing = Vec2::splat(2.0);
+        // A tap is learnt of halfway through a picture, so its effect needs another.
+        let is_key = |event: &egui::Event| matches!(event, egui::Event::Key { .. });
+        if ui.input(|it| it.pointer.any_released() || it.events.iter().any(is_key)) {
+            ui.ctx().request_repaint();
+        }
+        if let Some(prompt) = shared.prompt.take() {
+            self.prompt(ui, prompt, scene, shared);
+            return whole.size();
+        }
+        ui.horizontal_wrapped(|ui| self.tabs(ui, scene, shared));
+        if let Some(notice) = shared.notice.clone() {
+            ui.horizontal_top(|ui| {
+                shared.notice.take_if(|_| widgets::sign_button(ui, "×", "Dismiss"));
+                widgets::paragraph(ui, &notice, theme::WARNING);
             });
-        });
-    });
-    area.size()
+        }
+        match self.tab {
+            Tab::Timeline => self.timeline.show(ui, scene, shared),
+            Tab::Counters => self.counters.show(ui, scene, shared),
+            Tab::Processes => self.processes.show(ui, scene, shared),
+            Tab::Blocks => self.blocks.show(ui, scene, shared),
+            Tab::Sources => sources::show(ui, scene),
+            Tab::Tunables => self.tunables.show(ui, scene, shared),
+        }
+        if shared.destination.is_some() {
+            self.tab = Tab::Timeline;
+        }
+        whole.size()
+    }
+
+    fn tabs(&mut self, ui: &mut Ui, scene: Scene<'_>, shared: &mut Shared) {
+        if scene.host == Host::App && widgets::sign_button(ui, "‹", "Back to the HUD") {
+            shared.actions.push(Action::Show(View::Hud));
+        }
+        for (tab, label) in TABS {
+            if widgets::toggle(ui, self.tab == tab, label, label).clicked() {
+                self.tab = tab;
+            }
+        }
+        let figures = scene.figures;
+        let mut status = format::elided(&scene.catalog.origin.app, 24);
+        if let (Some(fps), Some(ms), true) = (figures.fps, figures.frame_ms, scene.is_live()) {
+            status += &format!("  {} FPS  {} ms", format::short(fps), format::short(ms));
+        }
+        let room = ui.available_rect_before_wrap().shrink2(Vec2::new(4.0, 0.0));
+        if room.width() > widgets::text_width_pt(status.chars().count()) {
+            let (at, align) = (room.right_center(), Align2::RIGHT_CENTER);
+            ui.painter().text(at, align, status, theme::BODY, theme::LABEL);
+        }
+    }
+
+    fn prompt(&mut self, ui: &mut Ui, mut prompt: Prompt, scene: Scene<'_>, shared: &mut Shared) {
+        let suggestions = match &prompt.purpose {
+            Purpose::Search => timeline::suggestions(scene, &prompt.text),
+            Purpose::Counters(edit) => shared.board.suggestions(edit, &prompt.text),
+            _ => Vec::new(),
+        };
+        match prompt.show(ui, ui.max_rect(), &suggestions) {
+            Some(Answer::Cancel) => return,
+            Some(Answer::Accept) => match self.answer(&prompt, scene, shared) {
+                Ok(()) => return,
+                Err(error) => prompt.error = Some(error),
+            },
+            None => {}
+        }
+        shared.prompt = Some(prompt);
+    }
+
+    fn answer(
+        &mut self,
+        Prompt { purpose, text, .. }: &Prompt,
+        scene: Scene<'_>,
+        shared: &mut Shared,
+    ) -> Result<(), String> {
+        match purpose {
+            Purpose::Search => return self.timeline.search(text, scene, shared),
+            Purpose::Frame => return self.timeline.go_to_frame(text, scene, shared),
+            Purpose::Counters(edit) => return self.counters.answer(edit, text, scene, shared),
+            Purpose::Mark if text.len() > MAX_TEXT_BYTES => {
+                return Err(format!("a mark has at most {MAX_TEXT_BYTES} bytes"));
+            }
+            Purpose::Mark => shared.ask(Request::Mark(text.clone())),
+            Purpose::Tunable(name) => return self.tunables.set(name, text, scene, shared),
+        }
+        Ok(())
+    }
 }

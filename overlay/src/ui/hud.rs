@@ -11,8 +11,6 @@ use crate::layout::HUD_WIDTH_PT;
 
 const PADDING_PT: f32 = 8.0;
 const ROW_PT: f32 = 15.0;
-/// The advance of one character in the body font.
-const CHARACTER_PT: f32 = 6.65;
 const MAX_BLOCKS: usize = 6;
 const MAX_COUNTERS: usize = 4;
 /// The device's load is shown too when it is this many points above the app's.
@@ -46,7 +44,7 @@ impl Rows<'_> {
         if let Some(row) = self.next(ROW_PT) {
             self.left(
                 row,
-                format::elided(text, (row.width() / 6.05) as usize),
+                format::elided(text, (row.width() / theme::SMALL_ADVANCE_PT) as usize),
                 theme::SMALL,
                 color,
             );
@@ -59,6 +57,7 @@ pub fn show(
     history: &History,
     surface: Option<u32>,
     figures: &Figures,
+    pinned: &[(String, String)],
     actions: &mut Vec<Action>,
 ) -> Vec2 {
     let room = Rect::from_min_size(ui.max_rect().min, vec2(HUD_WIDTH_PT, ui.max_rect().height()));
@@ -94,6 +93,9 @@ pub fn show(
     if figures.dropped_events > 0 {
         let count = format::quantity(figures.dropped_events as f64, "");
         rows.line(&format!("{count} events lost"), theme::WARNING);
+    }
+    for (name, value) in pinned {
+        pinned_row(&mut rows, name, value);
     }
     blocks(&mut rows, figures);
     counters(&mut rows, figures);
@@ -183,7 +185,7 @@ fn cells(rows: &mut Rows<'_>, cells: &[(&str, String, Option<f64>)]) {
         {
             let cell = Rect::from_min_size(pos2(left, row.top()), vec2(width, ROW_PT - 1.0));
             let value = rows.right(cell, format::elided(value, 13), theme::BODY, theme::TEXT);
-            let characters = ((value.left() - left) / CHARACTER_PT - 0.5) as usize;
+            let characters = ((value.left() - left) / theme::BODY_ADVANCE_PT - 0.5) as usize;
             rows.left(cell, format::elided(name, characters), theme::BODY, theme::LABEL);
             if let Some(share) = share {
                 let line =
@@ -193,6 +195,13 @@ fn cells(rows: &mut Rows<'_>, cells: &[(&str, String, Option<f64>)]) {
             }
         }
     }
+}
+
+fn pinned_row(rows: &mut Rows<'_>, name: &str, value: &str) {
+    let Some(row) = rows.next(ROW_PT) else { return };
+    let value = rows.right(row, format::elided(value, 20), theme::BODY, theme::TEXT);
+    let characters = ((value.left() - row.left()) / theme::BODY_ADVANCE_PT - 0.5) as usize;
+    rows.left(row, format::elided(name, characters), theme::BODY, theme::LABEL);
 }
 
 /// The dearest blocks, in a fixed order so that they do not swap places.

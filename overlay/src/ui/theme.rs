@@ -5,6 +5,11 @@ use std::sync::Arc;
 use egui::{Color32, FontData, FontDefinitions, FontFamily, FontId};
 
 pub const PANEL: Color32 = Color32::from_rgba_premultiplied(13, 16, 21, 235);
+pub const BACKGROUND: Color32 = Color32::from_rgb(13, 16, 21);
+pub const LANE: Color32 = Color32::from_rgba_premultiplied(6, 7, 9, 9);
+pub const SHEET: Color32 = Color32::from_rgb(23, 27, 35);
+pub const HOVERED: Color32 = Color32::from_rgb(52, 60, 73);
+pub const CHOSEN: Color32 = Color32::from_rgb(30, 88, 130);
 pub const TRACK: Color32 = Color32::from_rgb(34, 39, 48);
 pub const TEXT: Color32 = Color32::from_rgb(236, 239, 244);
 pub const LABEL: Color32 = Color32::from_rgb(176, 185, 198);
@@ -21,6 +26,36 @@ pub const MARK: Color32 = Color32::from_rgb(255, 92, 92);
 pub const DATA_LOSS: Color32 = Color32::from_rgb(70, 200, 90);
 pub const WARNING: Color32 = SLOW_FRAME;
 
+pub const NO_FRAME: Color32 = Color32::from_rgb(140, 147, 158);
+
+/// Sixteen colours, in an order that keeps neighbours far apart in hue.
+pub fn of_frame(number: u64) -> Color32 {
+    let step = (number % 16) as f32;
+    tint(step * 7.0 / 16.0 + 0.56, 0.52, if number.is_multiple_of(2) { 0.88 } else { 0.76 })
+}
+
+/// A strong colour for a process, a render target or a graph.
+pub fn of_number(number: u32) -> Color32 {
+    const GOLDEN_RATIO: f64 = 0.618_033_988_75;
+    tint((f64::from(number) * GOLDEN_RATIO + 0.1).fract() as f32, 0.8, 1.0)
+}
+
+/// A pale colour for a timing block, the same in every run.
+pub fn of_name(name: &str) -> Color32 {
+    let hash =
+        name.bytes().fold(0u32, |hash, byte| hash.wrapping_mul(31).wrapping_add(byte.into()));
+    tint((hash.wrapping_mul(2_654_435_761) >> 24) as f32 / 256.0, 0.3, 0.8)
+}
+
+fn tint(hue: f32, saturation: f32, value: f32) -> Color32 {
+    let [red, green, blue] =
+        egui::ecolor::rgb_from_hsv((hue, saturation, value)).map(|it| (it * 255.0) as u8);
+    Color32::from_rgb(red, green, blue)
+}
+
+/// The advance of one character.
+pub const SMALL_ADVANCE_PT: f32 = 6.05;
+pub const BODY_ADVANCE_PT: f32 = 6.65;
 pub const SMALL: FontId = FontId::monospace(10.0);
 pub const BODY: FontId = FontId::monospace(11.0);
 pub const LARGE: FontId = FontId::monospace(18.0);
@@ -43,6 +78,10 @@ pub fn install(context: &egui::Context) {
         style.visuals.widgets.inactive.weak_bg_fill = TRACK;
         style.visuals.window_shadow = egui::Shadow::NONE;
         style.visuals.popup_shadow = egui::Shadow::NONE;
+        style.visuals.widgets.inactive.bg_fill = HOVERED;
+        style.visuals.selection.bg_fill = CHOSEN;
+        style.visuals.text_cursor.blink = false;
+        style.spacing.interact_size.y = super::widgets::ROW_PT;
         style.interaction.selectable_labels = false;
         style.spacing.button_padding = egui::vec2(8.0, 5.0);
         // Each step of an animation would be a new picture for the render thread to paint.

@@ -5,11 +5,11 @@ use std::sync::{Arc, Mutex, PoisonError, Weak};
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender, select};
-use tilescope_sampler::session::{self, Feed, PATIENCE, Sampler};
-use tilescope_sampler::{diagnostics, display, os};
+use tilescope_sampler::session::{self, Command, Feed, PATIENCE, Sampler};
+use tilescope_sampler::{diagnostics, display, groups, os, remote, tunables};
 
 use super::canvas::{Canvas, Picture};
-use super::{Action, Panels};
+use super::{Action, Host, Panels};
 use crate::history::History;
 use crate::layout::Layout;
 
@@ -102,6 +102,8 @@ struct Screen {
     layout: Option<Layout>,
     pictures: (Sender<Picture>, Receiver<Picture>),
     link: Weak<()>,
+    /// Which `groups=FILE` has been loaded.
+    groups_seen: u32,
     painted: Instant,
     due: Option<Instant>,
 }
@@ -116,13 +118,20 @@ impl Screen {
     fn paint(&mut self, surface: u32, history: &History, start: Instant) {
         (self.due, self.painted) = (None, Instant::now());
         let Some(layout) = self.layout.filter(|layout| !layout.display.hidden) else { return };
-        let new = || Canvas::new(Panels { surface: Some(surface), ..Panels::default() });
+        let new = || Canvas::new(Panels::new(Host::App, Some(surface)));
         let canvas = self.canvas.get_or_insert_with(new);
+        if let Some(path) = groups::file_if_changed(&mut self.groups_seen)
+            && let Err(error) = canvas.panels.load_groups(&path)
+        {
+            diagnostics::warn(format_args!("cannot load the groups in {error}"));
+            canvas.panels.notify(Some(error));
+        }
         let (picture, wait) = canvas.paint(history, layout, start.elapsed());
-        for action in canvas.panels.actions.drain(..) {
+        for action in canvas.panels.take_actions() {
             match action {
                 Action::Show(view) => display::set_view(view),
                 Action::ResetStatistics => session::reset_statistics(),
+                Action::Ask(request) => canvas.panels.notify(carry_out(request).err()),
             }
         }
         // A picture that the render thread has not taken is out of date.
@@ -130,6 +139,20 @@ impl Screen {
         let _ = self.pictures.0.try_send(picture);
         self.repaint_after(wait.max(FASTEST_REPAINT));
     }
+}
+
+fn carry_out(request: remote::Request) -> Result<(), String> {
+    let result = match request {
+        remote::Request::Set { key, value } => session::set(&key, value),
+        remote::Request::Tune { name, value } => tunables::tune(&name, value),
+        remote::Request::Toggle => return Ok(()),
+        remote::Request::Mark(text) => {
+            return session::send(Command::Mark(text))
+                .then_some(())
+                .ok_or("the sampler is busy".into());
+        }
+    };
+    result.map_err(|error| error.to_string())
 }
 
 struct Ui {
@@ -173,6 +196,7 @@ impl Ui {
                     layout: None,
                     pictures,
                     link,
+                    groups_seen: 0,
                     painted: self.start,
                     due: None,
                 };

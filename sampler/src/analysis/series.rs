@@ -92,6 +92,13 @@ impl SeriesStore {
         })
     }
 
+    /// The sample that stands for a series at one time.
+    pub fn at(&self, key: SeriesKey, time_ns: u64, catalog: &Catalog) -> Option<&Sample> {
+        let samples = self.series.get(&key)?;
+        let begun = samples.partition_point(|sample| sample.start_ns <= time_ns);
+        samples.get(begun.checked_sub(1)?).filter(|last| holds_at(last, time_ns, catalog))
+    }
+
     pub fn spread(&self, key: SeriesKey, from_ns: u64, to_ns: u64) -> Spread {
         let mut spread = Spread::default();
         self.range(key, from_ns, to_ns).for_each(|sample| spread.add(sample, from_ns, to_ns));

@@ -129,6 +129,7 @@ fn apply_to_process(setting: &Setting) {
     match *setting {
         Setting::Shaders(on) => KEEPS_SHADERS.store(on, Relaxed),
         Setting::GpuBlocks(on) => TIMES_GPU_BLOCKS.store(on, Relaxed),
+        Setting::Groups(ref path) => crate::groups::choose_file(path),
         Setting::Blocks(on) => recording::set_recording(on),
         Setting::DriverCalls(which) => DRIVER_CALLS.store(which as u8, Relaxed),
         _ => {}

@@ -1,0 +1,141 @@
+//! The recent past, within a fixed number of bytes. The panels draw from this alone.
+
+pub(crate) mod frame_counters;
+mod lanes;
+mod records;
+
+use std::collections::VecDeque;
+
+pub(crate) use lanes::{Item, LaneKey, Level};
+pub(crate) use records::Records;
+use tilescope_sampler::analysis::Analysis;
+use tilescope_sampler::model::Batch;
+
+/// What an app gives to its history.
+pub(crate) const APP_HISTORY_BYTES: usize = 6 << 20;
+
+pub(crate) struct History {
+    pub analysis: Analysis,
+    /// The start of the first batch. Times are shown from here.
+    pub zero_ns: u64,
+    pub max_bytes: usize,
+    records: Records,
+}
+
+impl Default for History {
+    fn default() -> Self {
+        Self::new(APP_HISTORY_BYTES)
+    }
+}
+
+impl std::ops::Deref for History {
+    type Target = Records;
+
+    fn deref(&self) -> &Records {
+        &self.records
+    }
+}
+
+impl History {
+    pub fn new(max_bytes: usize) -> Self {
+        Self { analysis: Analysis::default(), zero_ns: 0, max_bytes, records: Records::default() }
+    }
+
+    pub fn push(&mut self, batch: &Batch) {
+        let records = &mut self.records;
+        if self.analysis.now_ns == 0 {
+            self.zero_ns = batch.start_ns.min(batch.end_ns);
+            (records.start_ns, records.spans_start_ns) = (self.zero_ns, self.zero_ns);
+        }
+        self.analysis.push(batch);
+        records.push(batch);
+        let surface = self.analysis.liveliest_surface();
+        let timed =
+            batch.frames.iter().filter(|it| Some(it.surface) == surface && it.duration_ns > 0);
+        let catalog = &mut self.analysis.catalog;
+        for sample in frame_counters::samples(&timed.collect::<Vec<_>>(), catalog) {
+            records.series.push(sample);
+        }
+        // Spans have their own share, so that a flood of them cannot empty the frame graph.
+        records.fit(self.max_bytes / 3 * 2, self.max_bytes / 3, catalog);
+    }
+
+    pub fn now_ns(&self) -> u64 {
+        self.analysis.now_ns
+    }
+}
+
+/// Grows by an eighth, since doubling would make the limit in bytes mean little.
+fn push_back<T>(items: &mut VecDeque<T>, item: T) {
+    if items.len() == items.capacity() {
+        items.reserve_exact(items.len() / 8 + 4);
+    }
+    items.push_back(item);
+}
+
+fn insert_in_order<T>(items: &mut VecDeque<T>, item: T, time_ns: impl Fn(&T) -> u64) {
+    if items.back().is_none_or(|last| time_ns(last) <= time_ns(&item)) {
+        return push_back(items, item);
+    }
+    items.insert(items.partition_point(|known| time_ns(known) <= time_ns(&item)), item);
+}
+
+fn drop_front<T>(items: &mut VecDeque<T>, is_old: impl FnMut(&T) -> bool) {
+    items.drain(..items.partition_point(is_old));
+    if items.capacity() > items.len() / 2 * 3 + 8 {
+        items.shrink_to_fit();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tilescope_sampler::model::{Frame, Span};
+
+    use super::*;
+
+    fn filled(fill: impl Fn(&mut Batch, u64)) -> History {
+        let mut history = History::default();
+        for index in 0..200 {
+            let (start_ns, end_ns) = (index * 1000, (index + 1) * 1000);
+            let mut batch = Batch { start_ns, end_ns, ..Batch::default() };
+            (start_ns + 1..=end_ns).for_each(|time_ns| fill(&mut batch, time_ns));
+            history.push(&batch);
+            assert!(history.size_bytes() <= APP_HISTORY_BYTES);
+        }
+        history
+    }
+
+    #[test]
+    fn the_oldest_data_makes_room_for_the_newest() {
+        let history =
+            filled(|batch, end_ns| batch.frames.push(Frame { end_ns, ..Frame::default() }));
+        assert!(history.size_bytes() > APP_HISTORY_BYTES / 4);
+        assert_eq!(history.frames.back().unwrap().end_ns, 200_000);
+    }
+
+    #[test]
+    fn a_flood_of_spans_costs_only_older_spans() {
+        let history = filled(|batch, end_ns| {
+            batch.spans.push(Span { start_ns: end_ns - 1, end_ns, ..Span::default() });
+            batch.frames.resize(1, Frame { end_ns, ..Frame::default() });
+        });
+        assert_eq!((history.start_ns, history.frames.len()), (0, 200));
+        let level = &history.lanes[&LaneKey::Blocks(0)][0];
+        assert_eq!(level.len() as u64, 200_000 - history.spans_start_ns);
+        assert!(level.len() > 50_000);
+    }
+
+    #[test]
+    fn times_in_the_future_and_endless_threads_stay_within_the_limit() {
+        let history = filled(|batch, time_ns| {
+            let owner = time_ns as u32 % 300;
+            batch.spans.push(Span {
+                start_ns: time_ns,
+                end_ns: u64::MAX,
+                owner,
+                ..Span::default()
+            });
+        });
+        assert!(history.events.back().unwrap().text.contains("256 lanes"));
+    }
+}

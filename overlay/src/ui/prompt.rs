@@ -1,0 +1,151 @@
+//! Asks for a line of text, from a keyboard or from keys on the screen.
+
+use egui::text::{CCursor, CCursorRange};
+use egui::{Align2, Key, Rect, Role, Sense, TextEdit, Ui, WidgetInfo, vec2};
+use tilescope_sampler::groups::MAX_EQUATION_CHARACTERS;
+
+use super::counters::Edit;
+use super::{theme, widgets};
+
+const KEYS: [[&str; 4]; 2] = [
+    ["1234567890-+", "qwertyuiop*/", "asdfghjkl.()", "zxcvbnm_,[]%"],
+    ["!@#$^&:;'\"=?", "QWERTYUIOP<>", "ASDFGHJKL\\{}", "ZXCVBNM|~`µ°"],
+];
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Purpose {
+    Search,
+    Frame,
+    Mark,
+    Tunable(String),
+    Counters(Edit),
+}
+
+pub(super) struct Prompt {
+    pub purpose: Purpose,
+    pub text: String,
+    /// Why the last answer was refused.
+    pub error: Option<String>,
+    question: String,
+    is_shifted: bool,
+    is_new: bool,
+    moves_cursor: bool,
+}
+
+pub(super) enum Answer {
+    Accept,
+    Cancel,
+}
+
+/// Text to offer, and what the answer becomes if it is tapped.
+pub(super) type Suggestion = (String, String);
+
+impl Prompt {
+    pub fn new(purpose: Purpose, question: impl Into<String>, text: impl Into<String>) -> Self {
+        let (question, text) = (question.into(), text.into());
+        let (is_shifted, is_new, moves_cursor) = (false, true, true);
+        Self { purpose, question, text, error: None, is_shifted, is_new, moves_cursor }
+    }
+
+    pub fn show(&mut self, ui: &mut Ui, area: Rect, suggestions: &[Suggestion]) -> Option<Answer> {
+        let size = area.size().min(vec2(560.0, 340.0));
+        let area = Align2::CENTER_CENTER.align_size_within_rect(size, area);
+        ui.painter().rect_filled(area, 3.0, theme::SHEET);
+        let ui = &mut widgets::region(ui, "prompt", area.shrink(4.0));
+        match &self.error {
+            Some(error) => widgets::paragraph(ui, error, theme::WARNING),
+            None => widgets::paragraph(ui, &self.question, theme::LABEL),
+        }
+        let (enter, escape) =
+            ui.input(|it| (it.key_pressed(Key::Enter), it.key_pressed(Key::Escape)));
+        let mut answer = escape.then_some(Answer::Cancel).or(enter.then_some(Answer::Accept));
+        let before = self.text.clone();
+        ui.horizontal(|ui| {
+            self.field(ui, ui.available_width() - 100.0);
+            if widgets::toggle(ui, true, "OK", "OK").clicked() {
+                answer = Some(Answer::Accept);
+            }
+            if widgets::button(ui, "Cancel") {
+                answer = Some(Answer::Cancel);
+            }
+        });
+        let typed = self.text.clone();
+        if !suggestions.is_empty() {
+            widgets::scroll([true, false], "suggestions").max_height(widgets::ROW_PT).show(
+                ui,
+                |ui| {
+                    ui.horizontal(|ui| {
+                        for (label, text) in suggestions {
+                            if widgets::chip(ui, false, label) {
+                                self.text.clone_from(text);
+                            }
+                        }
+                    });
+                },
+            );
+        }
+        self.keys(ui);
+        self.moves_cursor |= self.text != typed;
+        if self.text != before {
+            self.error = None;
+            ui.ctx().request_repaint();
+        }
+        answer
+    }
+
+    fn field(&mut self, ui: &mut Ui, width_pt: f32) {
+        let id = ui.scope_id().with("field");
+        if std::mem::take(&mut self.moves_cursor) {
+            let end = CCursor::new(self.text.chars().count());
+            // The old value is selected, so that typing replaces it.
+            let start = if std::mem::take(&mut self.is_new) { CCursor::new(0) } else { end };
+            let mut state = TextEdit::load_state(ui.ctx(), id).unwrap_or_default();
+            state.cursor.set_char_range(Some(CCursorRange::two(start, end)));
+            TextEdit::store_state(ui.ctx(), id, state);
+        }
+        let field = TextEdit::singleline(&mut self.text).id(id).margin(4.0).desired_width(width_pt);
+        let response = ui.add(field.char_limit(MAX_EQUATION_CHARACTERS).text_color(theme::TEXT));
+        response.widget_info(|| WidgetInfo::labeled(Role::TextInput, true, "Answer"));
+        if !response.has_focus() {
+            response.request_focus();
+        }
+    }
+
+    fn keys(&mut self, ui: &mut Ui) {
+        let area = ui.available_rect_before_wrap();
+        let unit = area.size() / vec2(12.0, 5.0);
+        let key = |column: usize, row: usize, width: usize, label: &str| {
+            let corner = area.min + unit * vec2(column as f32, row as f32);
+            let rect = Rect::from_min_size(corner, unit * vec2(width as f32, 1.0));
+            let response = ui.interact(rect, ui.scope_id().with((column, row)), Sense::CLICK);
+            response
+                .widget_info(|| WidgetInfo::labeled(Role::Button, true, format!("Key {label}")));
+            let fill = if response.hovered() { theme::HOVERED } else { theme::TRACK };
+            ui.painter().rect_filled(rect.shrink(1.5), 3.0, fill);
+            ui.painter().text(
+                rect.center(),
+                Align2::CENTER_CENTER,
+                label,
+                theme::BODY,
+                theme::TEXT,
+            );
+            response.clicked()
+        };
+        for (row, characters) in KEYS[usize::from(self.is_shifted)].iter().enumerate() {
+            for (column, character) in characters.chars().enumerate() {
+                self.text.extend(key(column, row, 1, &character.to_string()).then_some(character));
+            }
+        }
+        if key(0, 4, 2, "Shift") {
+            self.is_shifted = !self.is_shifted;
+            ui.ctx().request_repaint();
+        }
+        self.text.extend(key(2, 4, 6, "Space").then_some(' '));
+        if key(8, 4, 2, "Clear") {
+            self.text.clear();
+        }
+        if key(10, 4, 2, "←") {
+            self.text.pop();
+        }
+    }
+}

@@ -1,0 +1,103 @@
+//! Marks and events: lines and blocks across all lanes, named in a strip under the ruler.
+
+use egui::{Color32, Rangef, Rect};
+use tilescope_sampler::model::{Event, EventKind, Mark};
+
+use super::axis::Axis;
+use super::spans::Brush;
+use crate::history::Records;
+use crate::ui::theme;
+
+#[derive(Clone, Debug, PartialEq)]
+pub(in crate::ui) struct Note {
+    pub title: &'static str,
+    pub text: String,
+    pub start_ns: u64,
+    pub end_ns: u64,
+    /// How many items were lost.
+    pub count: u64,
+    pub color: Color32,
+}
+
+impl From<&Mark> for Note {
+    fn from(Mark { time_ns, text, .. }: &Mark) -> Self {
+        let (start_ns, end_ns) = (*time_ns, *time_ns);
+        Self { title: "Mark", text: text.clone(), start_ns, end_ns, count: 0, color: theme::MARK }
+    }
+}
+
+impl From<&Event> for Note {
+    fn from(&Event { kind, start_ns, end_ns, count, ref text }: &Event) -> Self {
+        let (title, color) = match kind {
+            EventKind::DataLoss => ("Data loss", theme::DATA_LOSS),
+            EventKind::CounterGroupChange => ("Counter group", theme::LABEL),
+            EventKind::CounterReorder => ("Counters reordered", theme::GPU),
+            EventKind::PowerOff => ("Power off", theme::LABEL),
+            EventKind::StatisticsReset => ("Statistics reset", theme::RENDERER),
+        };
+        Self { title, text: text.clone(), start_ns, end_ns, count, color }
+    }
+}
+
+/// In the order of their starts. Of those that would be drawn alike, only one is given.
+pub(super) fn in_view(records: &Records, axis: Axis) -> Vec<Note> {
+    let (from_ns, to_ns) = axis.ends_ns();
+    let (mut notes, point_ns) = (Vec::new(), (axis.ns_per_pt() as u64).max(1));
+    let mut drawn_until_ns = std::collections::BTreeMap::new();
+    let events = records.events.range(records.events.partition_point(|it| it.end_ns < from_ns)..);
+    for event in events.filter(|event| event.start_ns <= to_ns) {
+        let until_ns = drawn_until_ns.entry(event.kind as u8).or_insert(0u64);
+        if event.end_ns >= *until_ns {
+            *until_ns = event.end_ns.saturating_add(point_ns);
+            notes.push(Note::from(event));
+        }
+    }
+    let mut next_ns = from_ns;
+    while let Some(mark) =
+        records.marks.get(records.marks.partition_point(|it| it.time_ns < next_ns))
+        && mark.time_ns <= to_ns.min(u64::MAX - point_ns)
+    {
+        notes.push(mark.into());
+        next_ns = mark.time_ns + point_ns;
+    }
+    notes.sort_by_key(|note| note.start_ns);
+    notes
+}
+
+/// The note whose line, block or label is at `x`.
+pub(super) fn at(notes: &[Note], axis: Axis, x: f32) -> Option<&Note> {
+    let begun = notes.iter().rev().filter(|note| axis.x_at(note.start_ns) <= x + 6.0);
+    begun.into_iter().find(|note| {
+        let label_pt = label(note).chars().count() as f32 * theme::SMALL_ADVANCE_PT;
+        x <= axis.x_at(note.end_ns).max(axis.x_at(note.start_ns) + label_pt) + 6.0
+    })
+}
+
+fn label(note: &Note) -> String {
+    match (note.title, &note.text[..]) {
+        (title, "") => title.into(),
+        ("Mark", text) => text.into(),
+        (title, text) => format!("{title}: {text}"),
+    }
+}
+
+impl Brush<'_> {
+    pub fn notes(&mut self, notes: &[Note], strip: Rangef, bottom: f32) {
+        let (axis, y) = (self.axis, Rangef::new(strip.min, bottom));
+        for (index, note) in notes.iter().enumerate() {
+            let band = axis.band(note.start_ns, note.end_ns, y);
+            if note.start_ns < note.end_ns {
+                self.fill(band, note.color.gamma_multiply(0.25));
+            }
+            self.fill(
+                band.with_max_x(band.left() + axis.snap(1.0).max(axis.pixel_pt())),
+                note.color,
+            );
+            let right = notes.get(index + 1).map_or(axis.x.max, |next| axis.x_at(next.start_ns));
+            let room = Rect::from_x_y_ranges(band.left() + 1.0..=right, strip);
+            if self.room(room) >= 3 {
+                self.label(room, &label(note), note.color);
+            }
+        }
+    }
+}

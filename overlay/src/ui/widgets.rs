@@ -1,0 +1,242 @@
+//! The parts that the panels are made of. Each is large enough for a finger.
+
+use egui::scroll_area::ScrollSource;
+use egui::{Align2, Color32, Rect, Response, Role, Sense, Ui, UiBuilder, WidgetInfo, vec2};
+use tilescope_sampler::diagnostics::printable;
+
+use super::{format, theme};
+
+pub const ROW_PT: f32 = 22.0;
+const PADDING_PT: f32 = 6.0;
+
+pub fn text_width_pt(characters: usize) -> f32 {
+    characters as f32 * theme::BODY_ADVANCE_PT
+}
+
+/// A button that can be lit. `name` is what it is called when its label is only a sign.
+pub fn toggle(ui: &mut Ui, is_on: bool, label: &str, name: &str) -> Response {
+    let width = (text_width_pt(label.chars().count()) + 2.0 * PADDING_PT).max(ROW_PT + 4.0);
+    let (rect, response) = ui.allocate_exact_size(vec2(width.round(), ROW_PT), Sense::click());
+    response.widget_info(|| WidgetInfo::labeled(Role::Button, ui.is_enabled(), name));
+    let fill = match (is_on, response.hovered()) {
+        (true, _) => theme::CHOSEN,
+        (false, true) => theme::HOVERED,
+        (false, false) => theme::TRACK,
+    };
+    ui.painter().rect_filled(rect, 3.0, fill);
+    ui.painter().text(rect.center(), Align2::CENTER_CENTER, label, theme::BODY, theme::TEXT);
+    response
+}
+
+pub fn button(ui: &mut Ui, label: &str) -> bool {
+    toggle(ui, false, label, label).clicked()
+}
+
+pub fn sign_button(ui: &mut Ui, sign: &str, name: &str) -> bool {
+    toggle(ui, false, sign, name).clicked()
+}
+
+/// A toggle whose label is a user's text.
+pub fn chip(ui: &mut Ui, is_on: bool, text: &str) -> bool {
+    let room = (ui.max_rect().width() - 2.0 * PADDING_PT) / theme::BODY_ADVANCE_PT;
+    toggle(ui, is_on, &format::elided(text, room as usize), text).clicked()
+}
+
+/// A tick box in the middle of `area`, all of which takes the tap.
+pub fn tick(ui: &Ui, area: Rect, is_on: bool, name: &str) -> bool {
+    let response = ui.interact(area, ui.scope_id().with(name), Sense::click());
+    response.widget_info(|| WidgetInfo::selected(Role::CheckBox, true, is_on, name));
+    let square = Rect::from_center_size(area.center(), vec2(12.0, 12.0));
+    let edge = if response.hovered() { theme::TEXT } else { theme::FAINT };
+    ui.painter().rect_stroke(square, 2.0, (1.0, edge), egui::StrokeKind::Inside);
+    if is_on {
+        ui.painter().rect_filled(square.shrink(3.0), 1.0, theme::RENDERER);
+    }
+    response.clicked()
+}
+
+pub fn paragraph(ui: &mut Ui, text: &str, color: Color32) {
+    ui.add(egui::Label::new(egui::RichText::new(printable(text)).color(color)).wrap());
+}
+
+pub fn heading(ui: &mut Ui, text: &str) {
+    ui.add_space(4.0);
+    paragraph(ui, text, theme::FAINT);
+}
+
+/// Names and values, one pair a line.
+pub fn facts(ui: &mut Ui, facts: &[(impl AsRef<str>, String)]) {
+    let widest = facts.iter().map(|(name, _)| name.as_ref().chars().count()).max().unwrap_or(0);
+    for (name, value) in facts.iter().filter(|(_, value)| !value.is_empty()) {
+        let mut line = egui::text::LayoutJob::default();
+        let colored = |color| egui::TextFormat::simple(theme::BODY, color);
+        line.append(&format!("{:widest$} ", printable(name.as_ref())), 0.0, colored(theme::FAINT));
+        line.append(&printable(value), 0.0, colored(theme::TEXT));
+        ui.add(egui::Label::new(line).wrap());
+    }
+}
+
+/// It scrolls by dragging too, since some touch screens pass for a mouse.
+pub fn scroll(directions: [bool; 2], name: &str) -> egui::ScrollArea {
+    (egui::ScrollArea::new(directions).id_salt(name).auto_shrink(false))
+        .min_scrolled_height(0.0)
+        .scroll_source(ScrollSource::ALL)
+}
+
+/// A part of `ui` that nothing is drawn outside of.
+pub fn region(ui: &mut Ui, name: &str, area: Rect) -> Ui {
+    let layout = egui::Layout::top_down(egui::Align::Min);
+    let mut child = ui.new_child(UiBuilder::new().id_salt(name).max_rect(area).layout(layout));
+    child.shrink_clip_rect(area);
+    child
+}
+
+/// Takes a side of `area`, or its bottom on an upright screen, for a sheet with a title. Returns
+/// whether the sheet stays open.
+pub fn sheet(ui: &mut Ui, area: &mut Rect, title: &str, contents: impl FnOnce(&mut Ui)) -> bool {
+    let taken;
+    if area.width() > area.height() {
+        let width = (area.width() * 0.36).clamp(226.0, 400.0);
+        (*area, taken) = area.split_left_right_at_x((area.right() - width).max(area.left() + 4.0));
+        area.max.x -= 3.0;
+    } else {
+        (*area, taken) = area.split_top_bottom_at_fraction(0.5);
+    }
+    ui.painter().rect_filled(taken, 3.0, theme::SHEET);
+    let mut ui = region(ui, "sheet", taken.shrink(4.0));
+    let closes = ui.horizontal(|ui| {
+        let closes = sign_button(ui, "×", "Close");
+        let room = (ui.available_width() / theme::BODY_ADVANCE_PT) as usize;
+        ui.colored_label(theme::TEXT, format::elided(title, room));
+        closes
+    });
+    scroll([false, true], title).show(&mut ui, contents);
+    !closes.inner
+}
+
+/// A table's heading, and how many characters its cells need. The first takes the room left over.
+pub type Column<'a> = (&'a str, usize);
+
+pub struct Table {
+    /// The right edge of each column, from the table's left.
+    edges_pt: Vec<f32>,
+}
+
+/// The column that a table is sorted by.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Order {
+    pub column: usize,
+    pub is_reversed: bool,
+}
+
+impl Order {
+    pub const fn by(column: usize) -> Self {
+        Self { column, is_reversed: false }
+    }
+
+    /// Names go from A to Z and figures from the highest down. Missing figures come last.
+    pub fn compare(
+        self,
+        a: (&str, &[Option<f64>]),
+        b: (&str, &[Option<f64>]),
+    ) -> std::cmp::Ordering {
+        let figure = |row: &[Option<f64>]| *row.get(self.column.checked_sub(1)?)?;
+        let ordering = match (figure(a.1), figure(b.1)) {
+            (Some(a), Some(b)) => b.total_cmp(&a),
+            (None, None) => a.0.to_lowercase().cmp(&b.0.to_lowercase()),
+            (a, b) => return b.is_some().cmp(&a.is_some()),
+        };
+        if self.is_reversed { ordering.reverse() } else { ordering }
+    }
+}
+
+impl Table {
+    /// The headings stay in sight, and sort the table if it has an `order`.
+    pub fn show(
+        ui: &mut Ui,
+        columns: &[Column<'_>],
+        mut order: Option<&mut Order>,
+        rows: impl FnOnce(&mut Ui, &Self),
+    ) {
+        const WIDEST_NAME_PT: f32 = 340.0;
+        let sign = usize::from(order.is_some());
+        let width = |(title, cells): &Column<'_>| {
+            text_width_pt((title.chars().count() + sign).max(*cells)) + PADDING_PT
+        };
+        let spare_pt = ui.available_width() - PADDING_PT - columns.iter().map(width).sum::<f32>();
+        let mut edge_pt = spare_pt.clamp(0.0, WIDEST_NAME_PT - width(&columns[0]));
+        let gap_pt = ((spare_pt - edge_pt) / columns.len() as f32).clamp(0.0, 24.0);
+        let edges = columns.iter().map(|column| {
+            edge_pt += width(column) + gap_pt;
+            edge_pt
+        });
+        let table = Self { edges_pt: edges.collect() };
+        scroll([spare_pt < 0.0, false], columns[0].0).show(ui, |ui| {
+            ui.spacing_mut().item_spacing.y = 0.0;
+            let (row, _) = ui.allocate_exact_size(table.row_size(ui), Sense::hover());
+            for (index, (title, _)) in columns.iter().enumerate() {
+                let mut sign = "";
+                if let Some(order) = order.as_deref_mut() {
+                    let id = ui.scope_id().with(("heading", index));
+                    let response = ui.interact(table.cell(row, index), id, Sense::click());
+                    response.widget_info(|| WidgetInfo::labeled(Role::Button, true, title));
+                    if response.clicked() {
+                        let is_reversed = *order == Order::by(index);
+                        *order = Order { column: index, is_reversed };
+                        ui.ctx().request_repaint();
+                    }
+                    if order.column == index {
+                        sign = if order.is_reversed == (index == 0) { "↓" } else { "↑" };
+                    }
+                }
+                let color = if sign.is_empty() { theme::FAINT } else { theme::TEXT };
+                table.write(ui, row, index, &format!("{sign}{title}"), color);
+            }
+            scroll([false, true], "rows").show(ui, |ui| rows(ui, &table));
+        });
+    }
+
+    fn row_size(&self, ui: &Ui) -> egui::Vec2 {
+        let width = self.edges_pt.last().map_or(0.0, |edge| edge + PADDING_PT - 0.5);
+        vec2(width.max(ui.available_width()), ROW_PT)
+    }
+
+    pub fn cell(&self, row: Rect, column: usize) -> Rect {
+        let left = column.checked_sub(1).map_or(0.0, |before| self.edges_pt[before]);
+        row.with_min_x(row.left() + left).with_max_x(row.left() + self.edges_pt[column])
+    }
+
+    fn write(&self, ui: &Ui, row: Rect, column: usize, text: &str, color: Color32) {
+        let cell = self.cell(row, column);
+        let text = format::elided(text, ((cell.width() - 4.0) / theme::BODY_ADVANCE_PT) as usize);
+        let (at, align) = match column {
+            0 => (cell.left_center() + vec2(3.0, 0.0), Align2::LEFT_CENTER),
+            _ => (cell.right_center(), Align2::RIGHT_CENTER),
+        };
+        ui.painter().text(at, align, text, theme::BODY, color);
+    }
+
+    /// Adds a row. `None` if it is out of sight, and then `cells` is not called.
+    pub fn row(
+        &self,
+        ui: &mut Ui,
+        is_chosen: bool,
+        cells: impl FnOnce() -> Vec<String>,
+    ) -> Option<Response> {
+        let (row, response) = ui.allocate_exact_size(self.row_size(ui), Sense::click());
+        if !ui.is_rect_visible(row) {
+            return None;
+        }
+        let cells = cells();
+        response.widget_info(|| WidgetInfo::labeled(Role::Row, true, cells.join(" | ").trim()));
+        if is_chosen || response.hovered() {
+            let fill = if is_chosen { theme::CHOSEN } else { theme::TRACK };
+            ui.painter().rect_filled(row, 0.0, fill);
+        }
+        ui.painter().hline(row.x_range(), row.top(), (1.0 / ui.pixels_per_point(), theme::TRACK));
+        for (column, text) in cells.iter().enumerate() {
+            self.write(ui, row, column, text, if column == 0 { theme::LABEL } else { theme::TEXT });
+        }
+        Some(response)
+    }
+}
