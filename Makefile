@@ -1,11 +1,11 @@
 PREFIX ?= /usr/local
 CARGO_TARGET_DIR ?= target
-RELEASE := $(CARGO_TARGET_DIR)/release
+RELEASE := $(CARGO_TARGET_DIR)/$(CARGO_BUILD_TARGET)/release
 
 DEMO_PACKAGES := gcc libc6-dev libegl1 libegl-mesa0 libgles2 libgl1-mesa-dri \
 	libx11-xcb1 libxcursor1 libxi6 libxkbcommon-x11-0
 
-.PHONY: demo test lint bench install setup rust
+.PHONY: demo test lint bench build install header setup rust
 
 demo: rust
 	@scripts/install-packages $(DEMO_PACKAGES)
@@ -21,9 +21,16 @@ lint: setup
 bench: setup
 	@cargo bench --locked --workspace --quiet --bench '*'
 
-install: rust
+# The libraries are built apart, so that the features of the programs do not reach them.
+build: rust
+	cargo build --locked --release -p tilescope-capi -p tilescope-preload
 	cargo build --locked --release -p tilescope-cli -p tilescope-demo
-	install -D -t "$(DESTDIR)$(PREFIX)/bin" $(RELEASE)/tilescope $(RELEASE)/tilescope-demo
+
+install: build
+	scripts/install "$(RELEASE)" "$(PREFIX)" "$(DESTDIR)"
+
+header: rust
+	UPDATE_HEADER=1 cargo test --locked -p tilescope-capi --test c_library the_header
 
 setup: rust
 	@scripts/install-packages $(DEMO_PACKAGES) $$(cat scripts/packages.txt)

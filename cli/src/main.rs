@@ -2,6 +2,7 @@
 
 mod captures;
 mod device;
+mod run;
 
 use std::io::Write as _;
 use std::process::ExitCode;
@@ -21,6 +22,7 @@ struct Arguments {
 enum Command {
     #[command(flatten)]
     Device(device::Command),
+    Run(run::Arguments),
     #[command(flatten)]
     Captures(captures::Command),
 }
@@ -28,6 +30,7 @@ enum Command {
 fn main() -> ExitCode {
     let result = match Arguments::parse().command {
         Command::Device(command) => command.run(),
+        Command::Run(arguments) => run::run(&arguments),
         Command::Captures(command) => command.run(),
     };
     result.unwrap_or_else(|error| {

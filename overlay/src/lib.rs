@@ -53,5 +53,7 @@ pub use tilescope_sampler::{block, counter, mark};
 pub mod internal {
     pub use crate::gles::viewer::Viewer;
     pub use crate::gles::{delete_shared_objects, set_opaque};
-    pub use crate::hooks::{Call, Image, around, context_changed, load_queries, texel_bytes, wrap};
+    pub use crate::hooks::{
+        Call, Hook, Image, around, context_changed, load_queries, texel_bytes, timing_hook,
+    };
 }

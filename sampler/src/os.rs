@@ -138,3 +138,27 @@ pub(crate) fn on_exit_and_fork(at_exit: extern "C" fn(), in_child: extern "C" fn
         libc::pthread_atfork(None, None, Some(in_child));
     }
 }
+
+/// Replaces the handler of a signal. `handler` must be safe to run in one.
+pub(crate) fn on_signal(number: libc::c_int, handler: extern "C" fn(libc::c_int)) {
+    // SAFETY: all zeroes is a valid action with an empty mask, and the handler is a plain function.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        action.sa_sigaction = handler as libc::sighandler_t;
+        action.sa_flags = libc::SA_RESTART;
+        libc::sigaction(number, &action, std::ptr::null_mut());
+    }
+}
+
+/// Asks the injected library, if it is loaded, to leave the process to the copy of Tilescope that
+/// `own_static` lies in. It ignores a request from itself.
+pub(crate) fn dismiss_injected_copy(own_static: *const libc::c_void) {
+    type StandDown = unsafe extern "C" fn(*const libc::c_void);
+    let process = libloading::os::unix::Library::this();
+    // SAFETY: the injected library defines the function of this name with this type.
+    unsafe {
+        if let Ok(stand_down) = process.get::<StandDown>(c"tilescope_preload_stand_down") {
+            stand_down(own_static);
+        }
+    }
+}

@@ -99,6 +99,8 @@ pub enum Setting {
     DriverCalls(DriverCalls),
     GpuBlocks(bool),
     Shaders(bool),
+    Hotkey(bool),
+    ToggleSignal(i32),
     CounterGroup(u32),
     Groups(PathBuf),
     Summary(PathBuf),
@@ -149,6 +151,10 @@ const KEYS: &[(&str, Parser)] = &[
     }),
     ("gpu_blocks", |text| switch(text).map(Setting::GpuBlocks)),
     ("shaders", |text| switch(text).map(Setting::Shaders)),
+    ("hotkey", |text| switch(text).map(Setting::Hotkey)),
+    ("toggle_signal", |text| {
+        choice(text, &[("usr1", libc::SIGUSR1), ("usr2", libc::SIGUSR2)]).map(Setting::ToggleSignal)
+    }),
     ("counter_group", |text| number(text, 0..=1023).map(Setting::CounterGroup)),
     ("groups", |text| path(text).map(Setting::Groups)),
     ("summary", |text| path(text).map(Setting::Summary)),

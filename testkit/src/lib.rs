@@ -4,6 +4,7 @@ pub mod egl;
 mod gpu_tree;
 pub mod hostile;
 mod image;
+pub mod installed;
 mod process;
 pub mod pvrscope;
 mod recorded;
@@ -19,6 +20,8 @@ use proptest::test_runner::{Config, RngSeed};
 pub use recorded::Recorded;
 pub use tree::Tree;
 pub use xvfb::Xvfb;
+
+const CHILD_MARKER: &str = "TILESCOPE_TEST_CHILD";
 
 /// Property tests that are quick, and the same on every run.
 pub fn seeded() -> Config {
@@ -47,8 +50,7 @@ pub fn wait_for<T>(what: &str, mut check: impl FnMut() -> Option<T>) -> T {
 /// child's stderr in the parent, and `None` in the child.
 #[track_caller]
 pub fn in_own_process(environment: &[(&str, &str)], test: impl FnOnce()) -> Option<String> {
-    const MARKER: &str = "TILESCOPE_TEST_CHILD";
-    if std::env::var_os(MARKER).is_some() {
+    if std::env::var_os(CHILD_MARKER).is_some() {
         test();
         return None;
     }
@@ -56,7 +58,7 @@ pub fn in_own_process(environment: &[(&str, &str)], test: impl FnOnce()) -> Opti
     let output = std::process::Command::new(std::env::current_exe().unwrap())
         .args([thread.name().expect("a test's thread has its name"), "--exact", "--nocapture"])
         .env_remove("TILESCOPE")
-        .env(MARKER, "1")
+        .env(CHILD_MARKER, "1")
         .envs(environment.iter().copied())
         .output()
         .unwrap();

@@ -3,6 +3,7 @@
 #![allow(unsafe_code)]
 
 mod call;
+mod hook;
 mod objects;
 mod queries;
 mod table;
@@ -10,9 +11,9 @@ mod timing;
 
 use std::ffi::{CStr, c_void};
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 
 pub use call::{Call, Image, texel_bytes};
+pub use hook::Hook;
 pub(crate) use queries::are_in_use;
 pub use queries::load_queries;
 use tilescope_sampler::COMPILED_IN;
@@ -21,12 +22,6 @@ pub(crate) use timing::{describe_window, end_frame, set_software_rendered};
 
 type Data = *const c_void;
 
-struct Hook {
-    name: &'static str,
-    timed: fn() -> Data,
-    real: &'static AtomicPtr<c_void>,
-}
-
 /// Sorted by name.
 fn hooks() -> &'static [Hook] {
     static HOOKS: OnceLock<Vec<Hook>> = OnceLock::new();
@@ -34,20 +29,12 @@ fn hooks() -> &'static [Hook] {
         let mut hooks = Vec::new();
         macro_rules! row {
             ([] $($rest:tt)*) => {};
-            ([$name:ident $($others:ident)*] ($($argument:ident: $kind:ty),*) $(-> $result:ty)? => $call:expr) => {{
-                static REAL: AtomicPtr<c_void> = AtomicPtr::new(std::ptr::null_mut());
-                #[allow(clippy::too_many_arguments)]
-                unsafe extern "system" fn timed($($argument: $kind),*) $(-> $result)? {
-                    type Real = unsafe extern "system" fn($($kind),*) $(-> $result)?;
-                    // SAFETY: `wrap` stored the driver's function of this name before it gave out
-                    // this one, and the arguments are the caller's own.
-                    around(stringify!($name), $call, || unsafe {
-                        std::mem::transmute::<*mut c_void, Real>(REAL.load(Relaxed))($($argument),*)
-                    })
-                }
-                hooks.push(Hook { name: stringify!($name), timed: || timed as Data, real: &REAL });
+            ([$name:ident $($others:ident)*] ($($argument:ident: $kind:ty),*) $(-> $result:ty)? => $call:expr) => {
+                hooks.push(crate::hook!($name($($argument: $kind),*) $(-> $result)?, |real| {
+                    around(stringify!($name), $call, || real($($argument),*))
+                }));
                 row!([$($others)*] ($($argument: $kind),*) $(-> $result)? => $call);
-            }};
+            };
         }
         crate::hooked_calls!(row);
         // The injected library does more at a swap, so these are not in the shared table.
@@ -59,28 +46,15 @@ fn hooks() -> &'static [Hook] {
     })
 }
 
-fn find(name: &str) -> Option<&'static Hook> {
-    hooks().binary_search_by_key(&name, |hook| hook.name).ok().map(|index| &hooks()[index])
+/// The hook that times the function of this name, if it is in the table.
+pub fn timing_hook(name: &[u8]) -> Option<&'static Hook> {
+    let index = hooks().binary_search_by_key(&name, |hook| hook.name.as_bytes()).ok()?;
+    Some(&hooks()[index])
 }
 
-/// The timed form of `real` if its name is in the table, else `real` itself.
-///
-/// # Safety
-/// `real` must be null or the function of that name.
-pub unsafe fn wrap(name: &CStr, real: *const c_void) -> *const c_void {
-    let Some(hook) = name.to_str().ok().and_then(find).filter(|_| !real.is_null()) else {
-        return real;
-    };
-    if real != (hook.timed)() {
-        hook.real.store(real.cast_mut(), Relaxed);
-    }
-    (hook.timed)()
-}
-
-/// Undoes [`wrap`].
+/// The driver's function behind a pointer that may be one of ours.
 pub(crate) fn unwrap(name: &str, pointer: *const c_void) -> *const c_void {
-    let hook = find(name).filter(|hook| (hook.timed)() == pointer);
-    hook.map_or(pointer, |hook| hook.real.load(Relaxed).cast_const())
+    timing_hook(name.as_bytes()).map_or(pointer, |hook| hook.unwrap(pointer))
 }
 
 /// Wraps the app's `get_proc_address`, so that the GL functions loaded through it are timed.
@@ -96,8 +70,7 @@ pub(crate) fn unwrap(name: &str, pointer: *const c_void) -> *const c_void {
 /// ```
 ///
 /// # Safety
-/// `get_proc_address` must return the GL or EGL function of each name, or null. All contexts in
-/// the process must be able to share those pointers, as they can with EGL.
+/// `get_proc_address` must return the GL or EGL function of each name, or null.
 pub unsafe fn timed_loader(
     mut get_proc_address: impl FnMut(&CStr) -> *const c_void,
 ) -> impl FnMut(&CStr) -> *const c_void {
@@ -109,7 +82,7 @@ pub unsafe fn timed_loader(
         // SAFETY: the caller has promised what both need.
         unsafe {
             load_queries(&mut get_proc_address);
-            wrap(name, real)
+            timing_hook(name.to_bytes()).map_or(real, |hook| hook.wrap(real))
         }
     }
 }

@@ -46,7 +46,7 @@ pub(super) struct Objects {
     attachments: HashMap<(u64, u32), Attachment>,
     windows: HashMap<u64, Storage>,
     target_ids: HashMap<(u32, Storage), u32>,
-    programs: HashMap<(u64, u32), ProgramUse>,
+    programs: HashMap<(u64, u32), (ProgramUse, Option<Program>)>,
     last_id: u32,
     glsl_bytes: usize,
 }
@@ -135,21 +135,20 @@ impl Objects {
             program.shaders.clear();
         }
         self.glsl_bytes += program.size_bytes();
-        insert(
-            &mut self.programs,
-            (scope.share_group, gl_name),
-            ProgramUse { id: program.id, has_drawn: false },
-        );
-        session::send(Command::Define(Definition::Program(program)));
+        let usage = ProgramUse { id: program.id, has_drawn: false };
+        insert(&mut self.programs, (scope.share_group, gl_name), (usage, Some(program)));
     }
 
     /// What was known of a program before this draw.
     pub fn draw_with(&mut self, scope: Scope, gl_name: u32) -> ProgramUse {
-        let known = self.programs.get_mut(&(scope.share_group, gl_name));
-        known.map_or(ProgramUse { id: 0, has_drawn: true }, |it| ProgramUse {
-            id: it.id,
-            has_drawn: std::mem::replace(&mut it.has_drawn, true),
-        })
+        let Some((usage, unsent)) = self.programs.get_mut(&(scope.share_group, gl_name)) else {
+            return ProgramUse { id: 0, has_drawn: true };
+        };
+        // Not at the link, which in an injected app comes before there is a sampler to tell.
+        unsent.take_if(|program| {
+            session::send(Command::Define(Definition::Program(program.clone())))
+        });
+        std::mem::replace(usage, ProgramUse { has_drawn: true, ..*usage })
     }
 
     fn next_id(&mut self) -> u32 {

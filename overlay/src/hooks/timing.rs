@@ -86,6 +86,8 @@ pub(crate) fn describe_window(size_px: [u32; 2], bits: Option<[u32; 4]>) {
 pub(crate) fn end_frame() -> FrameWork {
     with_tracker(|tracker| {
         tracker.flush_draws();
+        // A look-up that could not reach the sampler gets another chance.
+        (tracker.target_id, tracker.program_id) = (None, None);
         std::mem::take(&mut tracker.work)
     })
 }

@@ -60,10 +60,7 @@ fn on_es_2() {
 #[test]
 fn on_es_2_without_vertex_arrays() {
     // Mesa cannot be told to drop that extension.
-    logging_loader::EXTENSIONS.set(Some(
-        c"GL_OES_element_index_uint GL_EXT_unpack_subimage GL_NV_pixel_buffer_object \
-        GL_EXT_instanced_arrays GL_EXT_occlusion_query_boolean GL_EXT_clip_control",
-    ));
+    logging_loader::HIDDEN_EXTENSION.set(Some("GL_OES_vertex_array_object"));
     run_table(Api::Es, &[ES_2], 25);
 }
 

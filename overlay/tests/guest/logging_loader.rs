@@ -1,7 +1,7 @@
 //! A loader that logs calls, and can pose as a poorer driver than Mesa.
 
 use std::cell::{Cell, RefCell};
-use std::ffi::c_char;
+use std::ffi::{CString, c_char};
 
 use tilescope::View;
 use tilescope_testkit::{egl, gl};
@@ -12,6 +12,7 @@ thread_local! {
     /// Each call's name and first argument.
     static LOG: RefCell<Vec<(&'static str, u32)>> = RefCell::default();
     pub static EXTENSIONS: Cell<Option<&'static CStr>> = Cell::default();
+    pub static HIDDEN_EXTENSION: Cell<Option<&'static str>> = Cell::default();
     pub static MAX_TEXTURE_PX: Cell<Option<i32>> = Cell::default();
 }
 
@@ -25,9 +26,15 @@ fn log(name: &'static str, first: u32) {
 
 extern "system" fn get_string(name: u32) -> *const c_char {
     log("GetString", name);
-    let posed = EXTENSIONS.get().filter(|_| name == glow::EXTENSIONS);
-    // SAFETY: the argument is the caller's own.
-    posed.map_or_else(|| unsafe { gl!(GetString(name => u32) -> *const c_char) }, CStr::as_ptr)
+    // SAFETY: the argument is the caller's own, and a string from GL ends in a zero.
+    let real = unsafe { CStr::from_ptr(gl!(GetString(name => u32) -> *const c_char)) };
+    match (name, EXTENSIONS.get(), HIDDEN_EXTENSION.get()) {
+        (glow::EXTENSIONS, Some(posed), _) => posed.as_ptr(),
+        (glow::EXTENSIONS, _, Some(hidden)) => {
+            CString::new(real.to_string_lossy().replace(hidden, "")).unwrap().into_raw()
+        }
+        _ => real.as_ptr(),
+    }
 }
 
 extern "system" fn get_integer(name: u32, value: &mut i32) {

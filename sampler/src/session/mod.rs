@@ -49,6 +49,7 @@ pub fn start(settings: Settings) -> bool {
     }
     static HANDLERS: Once = Once::new();
     HANDLERS.call_once(|| os::on_exit_and_fork(at_exit, in_forked_child));
+    os::dismiss_injected_copy(&raw const CURRENT as _);
     clock::choose_ticks();
 
     let settings = settings::resolve(settings);
@@ -92,6 +93,10 @@ extern "C" fn at_exit() {
     }
 }
 
+extern "C" fn toggle_on_signal(_: i32) {
+    crate::display::toggle();
+}
+
 extern "C" fn in_forked_child() {
     FORKED.store(true, Relaxed);
     recording::set_sampling(false);
@@ -124,12 +129,13 @@ pub fn set(key: &str, value: impl ToString) -> Result<(), SettingError> {
 }
 
 /// The part of a setting that the app's threads read directly.
-fn apply_to_process(setting: &Setting) {
+pub fn apply_to_process(setting: &Setting) {
     Display::update(|display| setting.apply_to(display));
     match *setting {
         Setting::Shaders(on) => KEEPS_SHADERS.store(on, Relaxed),
         Setting::GpuBlocks(on) => TIMES_GPU_BLOCKS.store(on, Relaxed),
         Setting::Groups(ref path) => crate::groups::choose_file(path),
+        Setting::ToggleSignal(number) => os::on_signal(number, toggle_on_signal),
         Setting::Blocks(on) => recording::set_recording(on),
         Setting::DriverCalls(which) => DRIVER_CALLS.store(which as u8, Relaxed),
         _ => {}

@@ -1,0 +1,161 @@
+use std::ffi::{CString, c_char, c_void};
+use std::sync::{PoisonError, RwLock};
+
+use tilescope::{Settings, View};
+use tilescope_sampler::diagnostics::warn;
+
+use crate::boundary::{self, Growing, contained, fail, misuse, text};
+
+/// Nothing is shown. Sampling goes on.
+pub const TILESCOPE_VIEW_OFF: u32 = 0;
+/// A small panel in one corner.
+pub const TILESCOPE_VIEW_HUD: u32 = 1;
+/// Every panel, over the whole surface.
+pub const TILESCOPE_VIEW_FULL: u32 = 2;
+
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct tilescope_options {
+    pub size: u32,
+    /// Not zero keeps the TILESCOPE variable from overriding `settings`.
+    pub ignore_environment: u32,
+    /// Such as "position=top-right,scale=2". A bad entry is reported and left out.
+    pub settings: *const c_char,
+}
+
+// SAFETY: it is as that trait says.
+unsafe impl Growing for tilescope_options {}
+
+/// Starts sampling. `options` may be NULL. Returns false if it has started already or cannot.
+/// Making an overlay starts it with the defaults.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tilescope_start(options: *const tilescope_options) -> bool {
+    const NAME: &str = "tilescope_start";
+    // SAFETY: the header says what the pointers must be.
+    let (options, list) = unsafe {
+        let options = Growing::read(options);
+        (
+            options,
+            options.filter(|it| !it.settings.is_null()).and_then(|it| text(NAME, it.settings)),
+        )
+    };
+    contained(NAME, || {
+        let entries = tilescope_sampler::settings::parse_list(list.as_deref().unwrap_or_default());
+        let valid = entries.filter_map(|entry| {
+            entry.inspect_err(|error| warn(format_args!("{NAME}: {error}"))).ok()
+        });
+        let mut settings = Settings::from(valid.collect::<Vec<_>>());
+        if options.is_some_and(|options| options.ignore_environment != 0) {
+            settings = settings.ignore_environment();
+        }
+        let has_started = tilescope::start(settings);
+        if !has_started {
+            fail(NAME, "sampling has started already, or cannot start");
+        }
+        has_started
+    })
+}
+
+/// Stops sampling and finishes the files that were asked for. This also happens at exit.
+#[unsafe(no_mangle)]
+pub extern "C" fn tilescope_shutdown() {
+    contained("tilescope_shutdown", tilescope::shutdown);
+}
+
+/// Passes a name and a value to `change`, and notes why it failed.
+///
+/// # Safety
+/// Both must be null or strings.
+pub(crate) unsafe fn change_by_name(
+    function: &'static str,
+    [name, value]: [*const c_char; 2],
+    change: fn(&str, &str) -> Result<(), tilescope::SettingError>,
+) -> bool {
+    // SAFETY: the caller has promised this.
+    let Some((name, value)) = (unsafe { text(function, name).zip(text(function, value)) }) else {
+        return false;
+    };
+    contained(function, || change(&name, &value).map_err(|error| fail(function, error)).is_ok())
+}
+
+/// Changes one setting while running. On false, see tilescope_last_error.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tilescope_set(key: *const c_char, value: *const c_char) -> bool {
+    // SAFETY: the header says what the pointers must be.
+    unsafe {
+        change_by_name("tilescope_set", [key, value], |key, value| tilescope::set(key, value))
+    }
+}
+
+/// The TILESCOPE_VIEW_* that is shown now.
+#[unsafe(no_mangle)]
+pub extern "C" fn tilescope_view() -> u32 {
+    match tilescope::view() {
+        View::Off => TILESCOPE_VIEW_OFF,
+        View::Full => TILESCOPE_VIEW_FULL,
+        _ => TILESCOPE_VIEW_HUD,
+    }
+}
+
+/// Shows a TILESCOPE_VIEW_* from the next frame on.
+#[unsafe(no_mangle)]
+pub extern "C" fn tilescope_set_view(view: u32) {
+    match view {
+        TILESCOPE_VIEW_OFF => tilescope::set_view(View::Off),
+        TILESCOPE_VIEW_HUD => tilescope::set_view(View::Hud),
+        TILESCOPE_VIEW_FULL => tilescope::set_view(View::Full),
+        _ => misuse("tilescope_set_view", "there is no such view"),
+    }
+}
+
+/// Hides the overlay, or brings back the view that it last showed. A signal handler may call this.
+#[unsafe(no_mangle)]
+pub extern "C" fn tilescope_toggle() {
+    tilescope::toggle();
+}
+
+/// What last went wrong in a call on this thread, or NULL. It is valid until the next failure there.
+#[unsafe(no_mangle)]
+pub extern "C" fn tilescope_last_error() -> *const c_char {
+    boundary::last_error()
+}
+
+/// Takes one line of text, with no newline. Any thread may call it.
+pub type tilescope_log_function =
+    Option<unsafe extern "C" fn(message: *const c_char, user: *mut c_void)>;
+
+struct Logger(RwLock<(tilescope_log_function, usize)>);
+
+static LOGGER: Logger = Logger(RwLock::new((None, 0)));
+
+impl log::Log for Logger {
+    fn enabled(&self, metadata: &log::Metadata<'_>) -> bool {
+        metadata.target() == "tilescope"
+    }
+
+    fn log(&self, record: &log::Record<'_>) {
+        let (function, user) = *self.0.read().unwrap_or_else(PoisonError::into_inner);
+        if let Some(function) = function.filter(|_| self.enabled(record.metadata()))
+            && let Ok(message) = CString::new(record.args().to_string())
+        {
+            // SAFETY: the app gave this function and this pointer together.
+            unsafe { function(message.as_ptr(), std::ptr::with_exposed_provenance_mut(user)) };
+        }
+    }
+
+    fn flush(&self) {}
+}
+
+/// Sends Tilescope's messages to `function` in place of stderr. NULL goes back to stderr.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tilescope_set_log(function: tilescope_log_function, user: *mut c_void) {
+    *LOGGER.0.write().unwrap_or_else(PoisonError::into_inner) =
+        (function, user.expose_provenance());
+    // It fails only when it is already set.
+    let _ = log::set_logger(&LOGGER);
+    log::set_max_level(if function.is_some() {
+        log::LevelFilter::Warn
+    } else {
+        log::LevelFilter::Off
+    });
+}

@@ -1,0 +1,65 @@
+//! Shift_R+F12 under X11. It listens on a connection of its own, and takes no key from the app.
+
+use std::error::Error;
+
+use tilescope_sampler::{diagnostics, os};
+use x11rb::connection::Connection as _;
+use x11rb::protocol::Event;
+use x11rb::protocol::xinput::{self, ConnectionExt as _};
+use x11rb::protocol::xproto::ConnectionExt as _;
+
+const SHIFT_R: u32 = 0xFFE2;
+const F12: u32 = 0xFFC9;
+
+pub fn start() {
+    let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
+    // Connecting from a Wayland app could start Xwayland for nothing.
+    let is_wayland = is_set("WAYLAND_DISPLAY")
+        && crate::lookup::later_libraries()
+            .iter()
+            .any(|file| file.to_string_lossy().contains("libwayland-egl"));
+    if is_set("DISPLAY") && !is_wayland {
+        let _ = os::spawn("ts-hotkey", || {
+            if let Err(error) = listen() {
+                diagnostics::warn(format_args!("no hotkey: {error}"));
+            }
+        });
+    }
+}
+
+fn listen() -> Result<(), Box<dyn Error>> {
+    let (server, screen) = x11rb::connect(None)?;
+    let setup = server.setup();
+    let (first, count) = (setup.min_keycode, setup.max_keycode - setup.min_keycode + 1);
+    let mapping = server.get_keyboard_mapping(first, count)?.reply()?;
+    let symbol = |keycode: u32| {
+        let index = keycode.checked_sub(first.into())? * u32::from(mapping.keysyms_per_keycode);
+        mapping.keysyms.get(index as usize).copied()
+    };
+    server.xinput_xi_query_version(2, 1)?.reply()?;
+    let keys = xinput::EventMask {
+        deviceid: xinput::Device::ALL_MASTER.into(),
+        mask: vec![xinput::XIEventMask::RAW_KEY_PRESS | xinput::XIEventMask::RAW_KEY_RELEASE],
+    };
+    server.xinput_xi_select_events(setup.roots[screen].root, &[keys])?.check()?;
+
+    let (mut is_shift_down, mut is_f12_down) = (false, false);
+    // The connection ends with the server, which the app will notice for itself.
+    while let Ok(event) = server.wait_for_event() {
+        let (key, is_down) = match event {
+            Event::XinputRawKeyPress(event) => (symbol(event.detail), true),
+            Event::XinputRawKeyRelease(event) => (symbol(event.detail), false),
+            _ => continue,
+        };
+        if key == Some(SHIFT_R) {
+            is_shift_down = is_down;
+        } else if key == Some(F12)
+            && !std::mem::replace(&mut is_f12_down, is_down)
+            && is_down
+            && is_shift_down
+        {
+            tilescope::toggle();
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,184 @@
+//! Finds the functions behind ours, and answers the app's own look-ups.
+
+#![allow(unsafe_code)]
+
+use std::ffi::{CStr, CString, c_char, c_int, c_void};
+use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
+
+use tilescope::internal::{Hook, timing_hook};
+
+use crate::{Data, exports};
+
+type Dlsym = unsafe extern "C" fn(*mut c_void, *const c_char) -> *mut c_void;
+
+/// The `dlsym` that the app would have without us.
+#[cfg(target_env = "gnu")]
+fn real_dlsym() -> Dlsym {
+    static REAL: AtomicPtr<c_void> = AtomicPtr::new(std::ptr::null_mut());
+    if REAL.load(Relaxed).is_null() {
+        // Its version since glibc 2.34, then the first on x86-64, AArch64, Arm, RISC-V and x86.
+        let versions = [
+            c"GLIBC_2.34",
+            c"GLIBC_2.2.5",
+            c"GLIBC_2.17",
+            c"GLIBC_2.4",
+            c"GLIBC_2.27",
+            c"GLIBC_2.0",
+        ];
+        // SAFETY: both strings end in a zero.
+        let find = |version: &CStr| unsafe {
+            libc::dlvsym(libc::RTLD_NEXT, c"dlsym".as_ptr(), version.as_ptr())
+        };
+        REAL.store(
+            versions.into_iter().map(find).find(|it| !it.is_null()).unwrap_or_default(),
+            Relaxed,
+        );
+    }
+    extern "C" fn finds_nothing(_: *mut c_void, _: *const c_char) -> *mut c_void {
+        std::ptr::null_mut()
+    }
+    // SAFETY: the pointer is null, which is `None`, or `dlsym`.
+    unsafe { std::mem::transmute::<*mut c_void, Option<Dlsym>>(REAL.load(Relaxed)) }
+        .unwrap_or(finds_nothing)
+}
+
+/// Other C libraries give no way past a `dlsym` of our own, so there we have none.
+#[cfg(not(target_env = "gnu"))]
+fn real_dlsym() -> Dlsym {
+    libc::dlsym
+}
+
+/// The start and the file name of the library that holds an address.
+fn library_of(address: Data) -> Option<(usize, *const c_char)> {
+    let mut info = std::mem::MaybeUninit::<libc::Dl_info>::zeroed();
+    // SAFETY: the address is only compared, and all zeroes is a valid Dl_info.
+    let (found, info) = unsafe { (libc::dladdr(address, info.as_mut_ptr()), info.assume_init()) };
+    (found != 0).then(|| (info.dli_fbase.addr(), info.dli_fname))
+}
+
+pub fn is_ours(address: Data) -> bool {
+    let start = |address| library_of(address).map(|(start, _)| start);
+    start(address) == start(is_ours as Data)
+}
+
+/// The files of the libraries that were loaded after this one, in order.
+pub fn later_libraries() -> Vec<CString> {
+    unsafe extern "C" fn note(
+        info: *mut libc::dl_phdr_info,
+        _: usize,
+        names: *mut c_void,
+    ) -> c_int {
+        // SAFETY: the loader passes a valid record, and the list that we gave it.
+        unsafe { (*names.cast::<Vec<CString>>()).push(CStr::from_ptr((*info).dlpi_name).into()) };
+        0
+    }
+    let mut names = Vec::<CString>::new();
+    // SAFETY: the callback gets the type that it expects, and a library's name ends in a zero.
+    let ours = unsafe {
+        libc::dl_iterate_phdr(Some(note), (&raw mut names).cast());
+        library_of(is_ours as Data).map(|(_, name)| CStr::from_ptr(name))
+    };
+    names.into_iter().skip_while(|name| Some(name.as_c_str()) != ours).skip(1).collect()
+}
+
+/// Keeps the library that holds `function` loaded, since we keep the pointer.
+fn pin(function: Data) {
+    if let Some((_, name)) = library_of(function) {
+        // SAFETY: the name is the loader's own, and nothing new is loaded.
+        unsafe { libc::dlopen(name, libc::RTLD_LAZY | libc::RTLD_NOLOAD) };
+    }
+}
+
+/// The function that a call by this name would reach without us, or null.
+pub fn behind_us(name: &CStr) -> Data {
+    // SAFETY: every string ends in a zero, and a handle is used only while it is open.
+    let found = unsafe {
+        // A plugin's libEGL is not in the global scope, though the plugin's calls come to us.
+        let in_library = |file: CString| {
+            let handle = libc::dlopen(file.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD);
+            let function = (!handle.is_null()).then(|| {
+                let function = real_dlsym()(handle, name.as_ptr());
+                libc::dlclose(handle);
+                function.cast_const()
+            });
+            function.filter(|function| !function.is_null() && !is_ours(*function))
+        };
+        let next = Some(real_dlsym()(libc::RTLD_NEXT, name.as_ptr()).cast_const());
+        next.filter(|it| !it.is_null())
+            .or_else(|| later_libraries().into_iter().find_map(in_library))
+    };
+    found.inspect(|function| pin(*function));
+    // SAFETY: this only clears the message that a failed look-up of ours has left.
+    unsafe { libc::dlerror() };
+    found.unwrap_or_default()
+}
+
+fn hook_for(name: &CStr) -> Option<&'static Hook> {
+    let name = name.to_bytes();
+    // Nothing is allocated for other names, as an allocator may be the one who asks.
+    let is_graphics = name.starts_with(b"gl") || name.starts_with(b"egl");
+    is_graphics.then(|| exports::egl_hook(name).or_else(|| timing_hook(name))).flatten()
+}
+
+/// Puts our hook in front of a function that the app has looked up.
+///
+/// # Safety
+/// `real` must be null or the function of that name.
+pub unsafe fn intercept(name: &CStr, real: Data) -> Data {
+    match hook_for(name) {
+        Some(hook) if !real.is_null() && !is_ours(real) => {
+            pin(real);
+            // SAFETY: the caller has promised this.
+            unsafe { hook.wrap(real) }
+        }
+        _ => real,
+    }
+}
+
+/// Picks the function that our `dlsym` jumps to.
+///
+/// # Safety
+/// The arguments must be valid for `dlsym`.
+#[cfg(target_env = "gnu")]
+pub unsafe extern "C" fn choose_dlsym(handle: *mut c_void, name: *const c_char) -> Dlsym {
+    unsafe extern "C" fn intercepting(handle: *mut c_void, name: *const c_char) -> *mut c_void {
+        // SAFETY: the arguments are the app's own, and a symbol is what its name says.
+        unsafe {
+            let real = real_dlsym()(handle, name);
+            if real.is_null() {
+                return real;
+            }
+            // Our export must not make a function seem to exist. Looking past it fails as the
+            // app's own look-up would have, with a message for `dlerror`.
+            if is_ours(real) && behind_us(CStr::from_ptr(name)).is_null() {
+                return std::hint::black_box(real_dlsym()(libc::RTLD_NEXT, name));
+            }
+            intercept(CStr::from_ptr(name), real).cast_mut()
+        }
+    }
+    // SAFETY: a name that is not null ends in a zero.
+    let is_hooked = !name.is_null() && hook_for(unsafe { CStr::from_ptr(name) }).is_some();
+    if is_hooked && handle != libc::RTLD_NEXT { intercepting } else { real_dlsym() }
+}
+
+/// `dlsym` answers by who calls it, so ours must jump to the real one with the app's return address
+/// still in place. Rust cannot promise that.
+macro_rules! dlsym_for {
+    ($architecture:literal: $($instruction:literal),*) => {
+        #[cfg(all(target_env = "gnu", target_arch = $architecture))]
+        #[unsafe(naked)]
+        #[unsafe(no_mangle)]
+        unsafe extern "C" fn dlsym(_handle: *mut c_void, _name: *const c_char) -> *mut c_void {
+            std::arch::naked_asm!($($instruction,)* choose = sym choose_dlsym)
+        }
+    };
+}
+
+dlsym_for!("x86_64": "push rdi", "push rsi", "push rax", "call {choose}",
+    "pop rcx", "pop rsi", "pop rdi", "jmp rax");
+dlsym_for!("aarch64": "stp x0, x1, [sp, #-32]!", "str x30, [sp, #16]", "bl {choose}", "mov x16, x0",
+    "ldr x30, [sp, #16]", "ldp x0, x1, [sp], #32", "br x16");
+dlsym_for!("arm": "push {{r0, r1, r2, lr}}", "bl {choose}", "mov r12, r0",
+    "pop {{r0, r1, r2, lr}}", "bx r12");
+dlsym_for!("riscv64": "addi sp, sp, -32", "sd a0, 0(sp)", "sd a1, 8(sp)", "sd ra, 16(sp)",
+    "call {choose}", "mv t1, a0", "ld a0, 0(sp)", "ld a1, 8(sp)", "ld ra, 16(sp)", "addi sp, sp, 32", "jr t1");

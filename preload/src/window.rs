@@ -1,0 +1,139 @@
+//! The overlay of one surface in one context, driven by the app's swaps.
+
+use std::cell::Cell;
+use std::time::{Duration, Instant};
+
+use tilescope::internal::{Call, around, set_opaque};
+use tilescope::{Overlay, Rect, Target};
+
+use crate::{Data, contained, egl, registry};
+
+/// Asking for a surface's size can be a round trip to the display server.
+const SIZE_INTERVAL: Duration = Duration::from_millis(100);
+/// As many as a swap chain has.
+const BUFFERS: u8 = 4;
+
+thread_local! {
+    /// One kind of swap may be built on another.
+    static IS_SWAPPING: Cell<bool> = const { Cell::new(false) };
+}
+
+pub struct Window {
+    overlay: Overlay,
+    target: Target,
+    measured: Instant,
+    /// What the overlay changes in the frame that is being drawn.
+    area: Option<Rect>,
+    /// The app may not redraw under the overlay, where a translucent one would darken each frame.
+    keeps_pixels: bool,
+    /// For this many frames, a buffer may hold the overlay where it no longer is.
+    stale_buffers: u8,
+}
+
+fn measure(display: Data, surface: Data) -> Option<Target> {
+    let get = |attribute| egl::surface_attribute(display, surface, attribute);
+    let target =
+        Target::window(get(egl::WIDTH)?.try_into().ok()?, get(egl::HEIGHT)?.try_into().ok()?);
+    Some(if get(egl::GL_COLORSPACE) == Some(egl::GL_COLORSPACE_SRGB) {
+        target.srgb()
+    } else {
+        target
+    })
+}
+
+impl Window {
+    fn new(display: Data, surface: Data) -> Option<Self> {
+        let target = measure(display, surface)?;
+        crate::on_first_swap();
+        let mut overlay = egl::new_overlay();
+        let area = overlay.begin_frame();
+        Some(Self {
+            overlay,
+            target,
+            measured: Instant::now(),
+            area,
+            keeps_pixels: false,
+            stale_buffers: 0,
+        })
+    }
+
+    pub fn into_overlay(self) -> Overlay {
+        self.overlay
+    }
+
+    fn draw(&mut self, display: Data, surface: Data) -> Option<()> {
+        if self.measured.elapsed() >= SIZE_INTERVAL {
+            (self.target, self.measured) = (measure(display, surface)?, Instant::now());
+            let behavior = egl::surface_attribute(display, surface, egl::SWAP_BEHAVIOR);
+            self.keeps_pixels |= behavior == Some(egl::BUFFER_PRESERVED);
+        }
+        self.overlay.draw(if self.keeps_pixels { set_opaque(self.target) } else { self.target });
+        Some(())
+    }
+
+    fn begin_frame(&mut self) {
+        let previous = std::mem::replace(&mut self.area, self.overlay.begin_frame());
+        let has_moved = previous.is_some() && previous != self.area;
+        self.stale_buffers = if has_moved { BUFFERS } else { self.stale_buffers.saturating_sub(1) };
+    }
+
+    /// The app's damage and the overlay's, or `None` if the app's will do.
+    fn widen(&mut self, damage: &[[i32; 4]]) -> Option<Vec<[i32; 4]>> {
+        // No rectangles means the whole surface.
+        if damage.is_empty() {
+            return None;
+        }
+        self.keeps_pixels = true;
+        let Rect { x, y, width, height, .. } = self.area?;
+        Some([damage, &[[x, y, width, height]]].concat())
+    }
+}
+
+/// Draws the overlay, calls `real` with the damage to use in place of the app's, and begins the
+/// next frame.
+pub fn swap(
+    name: &'static str,
+    display: Data,
+    surface: Data,
+    damage: &[[i32; 4]],
+    real: impl FnOnce(Option<&[[i32; 4]]>) -> u32,
+) -> u32 {
+    if IS_SWAPPING.replace(true) {
+        return real(None);
+    }
+    let drawn = contained(|| {
+        registry::with_window(display, surface, |window| {
+            if window.is_none() {
+                *window = Window::new(display, surface);
+            }
+            let window = window.as_mut()?;
+            let wider = window.widen(damage);
+            window.draw(display, surface).map(|()| wider)
+        })
+    });
+    let result = around(name, Call::Swap, || real(drawn.as_ref().and_then(Option::as_deref)));
+    if result != 0 && drawn.is_some() {
+        contained(|| {
+            registry::with_window(display, surface, |window| {
+                window.as_mut().map(Window::begin_frame)
+            })
+        });
+    }
+    IS_SWAPPING.set(false);
+    result
+}
+
+/// For `eglSetDamageRegionKHR`: drawing outside that region would make the whole frame undefined.
+pub fn widen_damage(display: Data, surface: Data, damage: &[[i32; 4]]) -> Option<Vec<[i32; 4]>> {
+    registry::with_window(display, surface, |window| window.as_mut()?.widen(damage))
+}
+
+/// Whether an app that asks for its buffer's age should be told that nothing in it is of use.
+pub fn needs_full_repaint(display: Data, surface: Data) -> bool {
+    let is_stale = |window: &mut Option<Window>| {
+        let window = window.as_mut()?;
+        window.keeps_pixels = true;
+        Some(window.stale_buffers > 0)
+    };
+    !IS_SWAPPING.get() && registry::with_window(display, surface, is_stale) == Some(true)
+}

@@ -1,0 +1,233 @@
+//! The installed library and `tilescope run`, on small C hosts and on a real app.
+
+use std::os::unix::process::ExitStatusExt as _;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::LazyLock;
+
+use serde_json::Value;
+use tilescope_testkit::egl::Api;
+use tilescope_testkit::installed::{self, prefix};
+use tilescope_testkit::{Running, Xvfb, hostile, in_own_process, output_of, wait_for};
+
+static LIFE: LazyLock<PathBuf> = LazyLock::new(|| host("life", "life", &["-lEGL", "-lGLESv2"]));
+static SPY: LazyLock<PathBuf> = LazyLock::new(|| host("spy", "spy.so", &["-shared", "-fPIC"]));
+
+fn host(source: &str, name: &str, flags: &[&str]) -> PathBuf {
+    let source = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/hosts/{source}.c"));
+    installed::compile(
+        &source,
+        name,
+        &flags.iter().chain(&["-ldl"]).map(|it| it.to_string()).collect::<Vec<_>>(),
+    )
+}
+
+fn ours() -> PathBuf {
+    prefix().join("lib/libtilescope_preload.so")
+}
+
+fn tilescope() -> PathBuf {
+    prefix().join("bin/tilescope")
+}
+
+/// Runs a host under some libraries, and returns its output and the summary if one was written.
+fn run(libraries: &[&Path], program: &Path, arguments: &[&str]) -> (String, Option<Value>) {
+    let folder = tempfile::tempdir().unwrap();
+    let summary = folder.path().join("summary.json");
+    let mut command = Command::new("timeout");
+    command.arg("120").arg(program).args(arguments).env_remove("DISPLAY");
+    command
+        .env("EGL_PLATFORM", "surfaceless")
+        .env("LD_PRELOAD", std::env::join_paths(libraries).unwrap());
+    let output = output_of(
+        command.env("TILESCOPE", format!("toggle_signal=usr1,summary={}", summary.display())),
+    );
+    (output, std::fs::read(summary).ok().map(|json| serde_json::from_slice(&json).unwrap()))
+}
+
+#[test]
+fn every_route_to_the_swap_counts_each_frame_once_beside_another_tool() {
+    let linked = host("routes", "routes-linked", &["-lEGL"]);
+    let dynamic = host("routes", "routes-dynamic", &["-DDYNAMIC"]);
+    let plugin = host("routes", "routes-plugin.so", &["-DPLUGIN", "-shared", "-fPIC", "-lEGL"]);
+    let plugin_host = host("plugin_host", "plugin-host", &[]);
+    let (ours, spy) = (ours(), SPY.as_path());
+    let check = |libraries: &[&Path], program: &Path, arguments: &[&str]| {
+        let (output, summary) = run(libraries, program, arguments);
+        let case = format!("{program:?} {arguments:?} under {libraries:?}");
+        assert_eq!(summary.expect(&case)["frames"], 20, "{case}");
+        if libraries.len() > 1 {
+            assert_eq!(
+                output.matches("swap").count(),
+                run(&[spy], program, arguments).0.matches("swap").count(),
+                "{case}"
+            );
+        }
+    };
+    for route in [
+        "direct",
+        "eglSwapBuffers",
+        "eglSwapBuffersWithDamageKHR",
+        "eglSwapBuffersWithDamageEXT",
+        "default",
+    ] {
+        for libraries in [&[&*ours][..], &[&ours, spy], &[spy, &ours]] {
+            check(libraries, &linked, &[route]);
+            if route != "default" {
+                check(libraries, &dynamic, &[route]);
+            }
+        }
+        check(&[&ours], &plugin_host, &[plugin.to_str().unwrap(), route]);
+    }
+}
+
+#[test]
+fn other_look_ups_and_failing_swaps_are_as_without_us() {
+    for (program, argument) in [(&host("lookups", "lookups", &[]), ""), (&LIFE, "bad-swaps")] {
+        let bare = run(&[], program, &[argument]).0;
+        assert!(bare.lines().count() > 5);
+        assert_eq!(run(&[&ours()], program, &[argument]).0, bare);
+    }
+}
+
+#[test]
+fn contexts_threads_forks_execs_and_terminations_keep_the_overlay_and_the_apps_objects() {
+    for what in ["contexts", "threads", "fork", "exec", "terminations"] {
+        assert!(run(&[&ours()], &LIFE, &[what]).1.unwrap()["frames"].as_u64() > Some(1), "{what}");
+    }
+}
+
+#[test]
+fn an_exit_from_another_thread_at_any_frame_leaves_the_whole_summary() {
+    for frames in (1..60).step_by(3) {
+        assert_eq!(run(&[&ours()], &LIFE, &[&frames.to_string()]).1.unwrap()["frames"], frames);
+    }
+}
+
+#[test]
+fn damage_includes_the_overlay_and_the_signal_toggles_it() {
+    let output = run(&[&ours(), &SPY], &LIFE, &["damage"]).0;
+    let damages: Vec<_> =
+        output.lines().filter_map(|line| line.strip_prefix("damage 300 0 5 5 ")).collect();
+    assert_eq!(damages.len(), 7, "{output}");
+    for damage in damages {
+        let rect: Vec<i32> = damage.split(' ').map(|number| number.parse().unwrap()).collect();
+        assert_eq!([rect[0], rect[1] + rect[3], rect[2]], [6, 194, 280]);
+    }
+}
+
+#[test]
+fn it_stands_down_for_a_linked_copy() {
+    let library = prefix().join("lib/libtilescope.so");
+    // The linked copy has no overlay here, so its summary is the one with no frame.
+    assert_eq!(
+        run(&[&ours()], &LIFE, &["linked", library.to_str().unwrap()]).1.unwrap()["frames"],
+        0
+    );
+}
+
+#[test]
+fn a_shell_pipeline_gets_the_same_bytes_and_no_thread_or_file() {
+    let script =
+        ["-c", "seq 5000 | sort -r | cksum; grep Threads /proc/self/status; ls /proc/self/fd 2>&1"];
+    let (bare, (injected, summary)) =
+        (run(&[], "sh".as_ref(), &script).0, run(&[&ours()], "sh".as_ref(), &script));
+    assert!(bare.contains("Threads:\t1\n"));
+    assert_eq!((injected, summary), (bare, None));
+}
+
+#[test]
+fn only_hooks_are_exported() {
+    let mut exports = installed::exports("libtilescope_preload.so");
+    assert!(exports.contains(&"eglSwapBuffers".into()) && exports.contains(&"glDrawArrays".into()));
+    exports.retain(|name| {
+        !name
+            .strip_prefix('e')
+            .unwrap_or(name)
+            .strip_prefix("gl")
+            .is_some_and(|rest| rest.starts_with(char::is_uppercase))
+    });
+    assert_eq!(exports, ["dlsym", "tilescope_preload_stand_down"]);
+}
+
+fn hostile_table(version: &str) {
+    let ours = ours();
+    let environment = [
+        ("LD_PRELOAD", ours.to_str().unwrap()),
+        ("MESA_GLES_VERSION_OVERRIDE", version),
+        ("DISPLAY", ""),
+    ];
+    in_own_process(&environment, || {
+        for host in hostile::hosts(Api::Es) {
+            let swap = || host.admit("a swap", || host.context.swap());
+            if host.forbids_drawing {
+                assert!((0..30).all(|_| !swap().shows_hud()), "{}", host.name);
+                continue;
+            }
+            wait_for(&host.name, || swap().shows_hud().then_some(()));
+            for image in [swap(), swap()] {
+                let text =
+                    image.pixels.iter().filter(|pixel| pixel[0] > 200 && pixel[2] > 200).count();
+                let beside =
+                    (0..image.height).flat_map(|y| (286..image.width).map(move |x| (x, y)));
+                assert!(image.shows_hud() && text > 30, "{}", host.name);
+                assert!(
+                    beside.map(|(x, y)| image.at(x, y)).all(|pixel| pixel == hostile::BACKGROUND)
+                );
+            }
+        }
+    });
+}
+
+#[test]
+fn the_hostile_states_pass_on_es_3() {
+    hostile_table("3.2");
+}
+
+#[test]
+fn the_hostile_states_pass_on_es_2() {
+    hostile_table("2.0");
+}
+
+#[test]
+fn run_passes_on_the_status_and_says_when_it_saw_no_swap() {
+    let run = |script| {
+        Command::new(tilescope()).args(["run", "--", "sh", "-c", script]).output().unwrap()
+    };
+    let exited = run("echo out; exit 3");
+    assert_eq!((exited.status.code(), &exited.stdout[..]), (Some(3), &b"out\n"[..]));
+    assert!(String::from_utf8_lossy(&exited.stderr).contains("without an EGL swap"));
+    assert_eq!(run("kill -TERM $$").status.signal(), Some(libc::SIGTERM));
+    let script =
+        "trap 'exit 9' TERM; sleep 0.5; kill $PPID; for _ in $(seq 600); do sleep 0.1; done";
+    assert_eq!(run(script).status.code(), Some(9));
+    assert_eq!(
+        Command::new(tilescope()).args(["run", "no-such-app"]).output().unwrap().status.code(),
+        Some(127)
+    );
+}
+
+#[test]
+fn es2gears_gets_the_overlay_and_obeys_the_hotkey_and_ctl() {
+    let (screen, folder) = (Xvfb::start([300, 300]), tempfile::tempdir().unwrap());
+    let command = || {
+        let mut command = screen.command(tilescope());
+        command.env("XDG_RUNTIME_DIR", folder.path());
+        command
+    };
+    let mut app = Running::spawn(
+        command().args(["run", "es2gears_x11"]).stdout(Stdio::null()).stderr(Stdio::piped()),
+    );
+    let wait_until =
+        |shown| wait_for("the HUD", || (screen.screenshot().shows_hud() == shown).then_some(()));
+    wait_until(true);
+    screen.xdotool(&["key", "F12", "keydown", "62", "key", "F12", "keyup", "62"]);
+    wait_until(false);
+    output_of(command().args(["ctl", "toggle"]));
+    wait_until(true);
+    output_of(Command::new("sh").args(["-c", &format!("kill {}", app.id())]));
+    assert_eq!(
+        std::io::read_to_string(app.stderr.take().unwrap()).unwrap().matches("tilescope").count(),
+        0
+    );
+}
