@@ -36,7 +36,8 @@ struct Egl {
 #[allow(clippy::missing_transmute_annotations)]
 fn egl() -> Option<&'static Egl> {
     static EGL: OnceLock<Option<Egl>> = OnceLock::new();
-    let find = |name| Some(lookup::behind_us(name)).filter(|function| !function.is_null());
+    // Straight from the driver: another tool's hook may not expect a call that the app never makes.
+    let find = |name| lookup::beside(lookup::behind_us(c"eglGetCurrentSurface"), name);
     // SAFETY: each pointer is the function whose type the field has.
     let load = || unsafe {
         Some(Egl {

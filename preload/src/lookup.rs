@@ -81,12 +81,19 @@ pub fn later_libraries() -> Vec<CString> {
     names.into_iter().skip_while(|name| Some(name.as_c_str()) != ours).skip(1).collect()
 }
 
-/// Keeps the library that holds `function` loaded, since we keep the pointer.
-fn pin(function: Data) {
-    if let Some((_, name)) = library_of(function) {
-        // SAFETY: the name is the loader's own, and nothing new is loaded.
-        unsafe { libc::dlopen(name, libc::RTLD_LAZY | libc::RTLD_NOLOAD) };
-    }
+/// Keeps the library that holds `function` loaded, since we keep the pointer. Returns its handle.
+fn pin(function: Data) -> Option<*mut c_void> {
+    let (_, name) = library_of(function)?;
+    // SAFETY: the name is the loader's own, and nothing new is loaded.
+    let handle = unsafe { libc::dlopen(name, libc::RTLD_LAZY | libc::RTLD_NOLOAD) };
+    (!handle.is_null()).then_some(handle)
+}
+
+/// A function from the same library as `known`.
+pub fn beside(known: Data, name: &CStr) -> Option<Data> {
+    // SAFETY: the handle stays open, and the name ends in a zero.
+    Some(unsafe { real_dlsym()(pin(known)?, name.as_ptr()) }.cast_const())
+        .filter(|it| !it.is_null())
 }
 
 /// The function that a call by this name would reach without us, or null.
@@ -107,7 +114,7 @@ pub fn behind_us(name: &CStr) -> Data {
         next.filter(|it| !it.is_null())
             .or_else(|| later_libraries().into_iter().find_map(in_library))
     };
-    found.inspect(|function| pin(*function));
+    found.and_then(pin);
     // SAFETY: this only clears the message that a failed look-up of ours has left.
     unsafe { libc::dlerror() };
     found.unwrap_or_default()

@@ -29,7 +29,14 @@ pub fn prefix() -> &'static Path {
         if std::env::var_os(crate::CHILD_MARKER).is_none() {
             let checkout = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
             let mut cargo = Command::new(env!("CARGO"));
-            cargo.current_dir(&checkout).args(["build", "--workspace"]);
+            // `--tests` picks the features that the tests were built with, so little is built twice.
+            cargo.current_dir(&checkout).args([
+                "build",
+                "--workspace",
+                "--lib",
+                "--bins",
+                "--tests",
+            ]);
             output_of(cargo.args(built.ends_with("release").then_some("--release")));
             output_of(Command::new(checkout.join("scripts/install")).arg(built).arg(&prefix));
         }

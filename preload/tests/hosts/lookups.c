@@ -4,8 +4,8 @@
 #include <stdio.h>
 
 int main(void) {
-    void *handles[] = {RTLD_DEFAULT, RTLD_NEXT, dlopen(NULL, RTLD_NOW), dlopen("libm.so.6", RTLD_NOW)};
-    const char *names[] = {"puts", "cos", "no_such_symbol", "glob", "glDrawArrays", "eglSwapBuffers"};
+    void *handles[] = {RTLD_DEFAULT, RTLD_NEXT, dlopen(NULL, RTLD_NOW), dlopen("libresolv.so.2", RTLD_NOW)};
+    const char *names[] = {"puts", "__b64_ntop", "no_such_symbol", "glob", "glDrawArrays", "eglSwapBuffers"};
     for (int handle = 0; handle < 4; handle++) {
         // RTLD_NEXT is never intercepted, so from the program it finds any preloaded library's own.
         for (int name = 0; name < (handles[handle] == RTLD_NEXT ? 4 : 6); name++) {
