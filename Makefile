@@ -16,6 +16,9 @@ test: setup
 
 lint: setup
 	cargo fmt --all --check
+	target/linters/bin/ruff check --no-cache examples
+	target/linters/bin/ruff format --no-cache --check examples
+	target/linters/bin/mypy --strict --cache-dir target/mypy examples
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 
 bench: setup
