@@ -5,29 +5,43 @@ RELEASE := $(CARGO_TARGET_DIR)/$(CARGO_BUILD_TARGET)/release
 DEMO_PACKAGES := gcc libc6-dev libegl1 libegl-mesa0 libgles2 libgl1-mesa-dri \
 	libx11-xcb1 libxcursor1 libxi6 libxkbcommon-x11-0
 
+# wgpu takes minutes to compile, so the demo has it only when ARGS names it.
+DEMO_WGPU := $(findstring wgpu,$(ARGS))
+# The one combination that builds wgpu; lint checks the others. It gets runs of its own, so that
+# the C and injected libraries are tested without it.
+FEATURES := --features tilescope-demo/wgpu,tilescope/tracing
+
 .PHONY: demo test lint bench build install header setup rust
 
 demo: rust
-	@scripts/install-packages $(DEMO_PACKAGES)
-	cargo run --locked --release -p tilescope-demo -- --screenshot $(CARGO_TARGET_DIR)/demo.png $(ARGS)
+	@scripts/install-packages $(DEMO_PACKAGES) $(if $(DEMO_WGPU),mesa-vulkan-drivers)
+	cargo run --locked --release -p tilescope-demo --features "$(DEMO_WGPU)" -- \
+		--screenshot $(CARGO_TARGET_DIR)/demo.png $(ARGS)
 
 test: setup
 	cargo test --locked --workspace --no-fail-fast
+	cargo test --locked --workspace $(FEATURES) --no-fail-fast --test wgpu --test tracing
+	cargo test --locked --workspace $(FEATURES) --doc -- wgpu_30 tracing_layer
 
 lint: setup
 	cargo fmt --all --check
 	target/linters/bin/ruff check --no-cache examples
 	target/linters/bin/ruff format --no-cache --check examples
 	target/linters/bin/mypy --strict --cache-dir target/mypy examples
-	cargo clippy --locked --workspace --all-targets -- -D warnings
+	cargo clippy --locked --workspace $(FEATURES) --all-targets -- -D warnings
+	cargo clippy --locked -p tilescope-demo -- -D warnings
+	for feature in "" compile-out tracing wgpu-30; do \
+		cargo clippy --locked -p tilescope --features "$$feature" -- -D warnings || exit; done
+	! cargo tree --locked --workspace --edges normal | grep wgpu
 
 bench: setup
 	@cargo bench --locked --workspace --quiet --bench '*'
+	@cargo bench --locked --workspace $(FEATURES) --quiet --bench wgpu
 
 # The libraries are built apart, so that the features of the programs do not reach them.
 build: rust
 	cargo build --locked --release -p tilescope-capi -p tilescope-preload
-	cargo build --locked --release -p tilescope-cli -p tilescope-demo
+	cargo build --locked --release -p tilescope-cli -p tilescope-demo --features tilescope-demo/wgpu
 
 install: build
 	scripts/install "$(RELEASE)" "$(PREFIX)" "$(DESTDIR)"

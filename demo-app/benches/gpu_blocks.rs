@@ -12,18 +12,13 @@ mod scene;
 
 use std::time::Instant;
 
-use scene::Scene;
+use scene::{Moment, Scene};
 use tilescope_sampler::clock;
 use tilescope_sampler::model::SpanKind;
-use tilescope_testkit::{Recorded, egl};
+use tilescope_testkit::{Recorded, egl, median};
 
 const SIZE_PX: [u32; 2] = [1280, 720];
 const FRAMES: usize = 60;
-
-fn median(mut values: Vec<f64>) -> f64 {
-    values.sort_by(f64::total_cmp);
-    values[values.len() / 2]
-}
 
 fn main() -> anyhow::Result<()> {
     let mut recorded = Recorded::start("view=off");
@@ -34,10 +29,11 @@ fn main() -> anyhow::Result<()> {
         (tilescope::Overlay::new(egl::get_proc_address), gles::Renderer::new(gl)?)
     };
     for scene in [Scene::Fill, Scene::City] {
+        let moment = Moment { scene, shadows: true, seconds: 0.0, cars: Vec::new() };
         let mut finished_ms = |gpu_blocks| {
             tilescope::set("gpu_blocks", gpu_blocks).expect("a valid setting");
             let start = Instant::now();
-            renderer.draw(&mut overlay, scene, true, SIZE_PX, 0.0, &[]);
+            renderer.draw(&mut overlay, SIZE_PX, &moment);
             renderer.finish();
             let elapsed_ms = start.elapsed().as_secs_f64() * 1e3;
             overlay.begin_frame();

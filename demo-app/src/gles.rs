@@ -6,8 +6,8 @@ use anyhow::{Error, Result, ensure};
 use glow::HasContext as _;
 use tilescope::{Overlay, block};
 
-use crate::Scene;
 use crate::city::{self, Vertex};
+use crate::scene::{Moment, Scene};
 
 const SHADOW_PX: [i32; 2] = [1024, 512];
 
@@ -66,15 +66,8 @@ impl Renderer {
     }
 
     /// Returns the number of triangles drawn.
-    pub fn draw(
-        &self,
-        overlay: &mut Overlay,
-        scene: Scene,
-        shadows: bool,
-        size_px: [u32; 2],
-        seconds: f32,
-        cars: &[Vertex],
-    ) -> i32 {
+    pub fn draw(&self, overlay: &mut Overlay, size_px: [u32; 2], moment: &Moment) -> i32 {
+        let Moment { scene, shadows, seconds, ref cars } = *moment;
         let [width, height] = size_px.map(|side| side as i32);
         let (sun, to_sun) = (city::sun(), city::TO_SUN.normalize());
         let mut triangles = 0;

@@ -14,8 +14,6 @@ use glutin::surface::{PbufferSurface, SurfaceAttributesBuilder};
 use crate::Arguments;
 use crate::app::App;
 
-const DEFAULT_FRAMES: u64 = 200;
-
 pub fn run(arguments: &Arguments) -> Result<()> {
     let [width, height] =
         arguments.size.map(|side| NonZeroU32::new(side).unwrap_or(NonZeroU32::MIN));
@@ -30,7 +28,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             .context("cannot list EGL devices; is libEGL installed?")?
             .find_map(|device| Display::with_device(&device, None).ok())
             .context("no EGL device works; is Mesa or a GPU driver installed?")?;
-        let config = (display.find_configs(template)?.find(crate::window::has_8_bit_color))
+        let config = (display.find_configs(template)?.find(crate::gles_window::has_8_bit_color))
             .context("EGL offers no pbuffer for OpenGL ES 2")?;
         let attributes = SurfaceAttributesBuilder::<PbufferSurface>::new().build(width, height);
         let surface = display.create_pbuffer_surface(&config, &attributes)?;
@@ -40,8 +38,8 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         let app = App::new(|name| display.get_proc_address(name), arguments.scene, arguments.fps)?;
         (surface, context, app)
     };
-    for frames_left in (0..arguments.frames.unwrap_or(DEFAULT_FRAMES)).rev() {
-        app.frame(arguments.size, arguments.screenshot.as_deref().filter(|_| frames_left == 0))?;
+    for screenshot in arguments.headless_frames() {
+        app.frame(arguments.size, screenshot)?;
         // Swapping a pbuffer would rasterise nothing.
         app.renderer.finish();
     }

@@ -1,15 +1,21 @@
-//! A real OpenGL ES app with the overlay in it. `app.rs` is the part to copy.
+//! A real OpenGL ES app with the overlay in it. `app.rs` is the part to copy, or for wgpu,
+//! `with_wgpu/mod.rs`.
 
 mod app;
 mod city;
 mod gles;
+mod gles_window;
 mod headless;
 mod scene;
+mod screenshot;
 mod traffic;
 mod window;
+#[cfg(feature = "wgpu")]
+mod with_wgpu;
+mod world;
 
 use std::io::Write as _;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result};
 use clap::{Parser, ValueEnum};
@@ -18,8 +24,7 @@ use scene::Scene;
 /// Shows the Tilescope overlay on a small 3D scene.
 ///
 /// Keys: F1 hides or shows the overlay, F2 switches between the HUD and the full view, 1 to 5 pick
-/// a scene, M adds a mark, G switches GPU blocks on or off,
-/// R resets the statistics, Escape quits.
+/// a scene, M adds a mark, G switches GPU blocks on or off, R resets the statistics, Escape quits.
 #[derive(Parser)]
 #[command(name = "tilescope-demo", version)]
 struct Arguments {
@@ -46,9 +51,21 @@ struct Arguments {
     fps: Option<u32>,
 }
 
+impl Arguments {
+    /// For each frame of a run with no window, where to save it.
+    fn headless_frames(&self) -> impl Iterator<Item = Option<&Path>> {
+        const DEFAULT_FRAMES: u64 = 200;
+        let frames_left = (0..self.frames.unwrap_or(DEFAULT_FRAMES)).rev();
+        frames_left.map(|left| self.screenshot.as_deref().filter(|_| left == 0))
+    }
+}
+
 #[derive(Clone, Copy, ValueEnum)]
 enum Api {
+    /// OpenGL ES 2, through EGL.
     Gles,
+    /// wgpu, on the backend that WGPU_BACKEND names: vulkan, the default, or gl.
+    Wgpu,
 }
 
 fn parse_size(text: &str) -> Result<[u32; 2]> {
@@ -61,10 +78,18 @@ fn parse_size(text: &str) -> Result<[u32; 2]> {
 fn main() -> Result<()> {
     let arguments = Arguments::parse();
     let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
-    if arguments.headless || !(is_set("DISPLAY") || is_set("WAYLAND_DISPLAY")) {
-        headless::run(&arguments)?;
-    } else {
-        window::run(&arguments)?;
+    let has_window = !arguments.headless && (is_set("DISPLAY") || is_set("WAYLAND_DISPLAY"));
+    match arguments.api {
+        Api::Gles if has_window => window::run(&arguments, gles_window::InWindow::open)?,
+        Api::Gles => headless::run(&arguments)?,
+        #[cfg(feature = "wgpu")]
+        Api::Wgpu if has_window => window::run(&arguments, with_wgpu::InWindow::open)?,
+        #[cfg(feature = "wgpu")]
+        Api::Wgpu => with_wgpu::run_headless(&arguments)?,
+        #[cfg(not(feature = "wgpu"))]
+        Api::Wgpu => {
+            anyhow::bail!("this demo was built without wgpu; build it with --features wgpu")
+        }
     }
     if let Some(summary) = tilescope::summary() {
         writeln!(std::io::stdout(), "{summary}")?;

@@ -1,5 +1,7 @@
 use clap::ValueEnum;
 
+use crate::city::Vertex;
+
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
 pub enum Scene {
     /// A lit city with shadows and traffic.
@@ -12,4 +14,12 @@ pub enum Scene {
     Cpu,
     /// 100 ms in a block named load_map, every 2 s.
     Hitch,
+}
+
+/// What one frame shows.
+pub struct Moment {
+    pub scene: Scene,
+    pub shadows: bool,
+    pub seconds: f32,
+    pub cars: Vec<Vertex>,
 }

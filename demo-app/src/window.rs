@@ -1,53 +1,48 @@
 //! Runs the demo in a window, and passes its input to the overlay.
 
-#![allow(unsafe_code)]
-
-use std::num::NonZeroU32;
+use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::{Context as _, Result};
 use clap::ValueEnum as _;
-use glutin::api::egl::{
-    config::Config, context::PossiblyCurrentContext, display::Display, surface::Surface,
-};
-use glutin::config::{Api, ColorBufferType, ConfigTemplateBuilder};
-use glutin::context::{ContextApi, ContextAttributesBuilder};
-use glutin::prelude::*;
-use glutin::surface::{SurfaceAttributesBuilder, WindowSurface};
 use tilescope::{Input, View};
 use winit::application::ApplicationHandler;
 use winit::dpi::PhysicalSize;
 use winit::event::{MouseButton, MouseScrollDelta, TouchPhase, WindowEvent};
 use winit::event_loop::{ActiveEventLoop, EventLoop};
 use winit::keyboard::{Key, NamedKey};
-use winit::raw_window_handle::{HasDisplayHandle as _, HasWindowHandle as _};
 use winit::window::{Window, WindowId};
 
-use crate::app::App;
 use crate::{Arguments, Scene};
 
-pub fn run(arguments: &Arguments) -> Result<()> {
-    let mut handler = Handler { arguments, open: None, result: Ok(()) };
+/// The demo on one graphics API.
+pub trait Windowed {
+    /// Returns whether the overlay took it.
+    fn input(&mut self, input: Input) -> bool;
+
+    /// Draws a frame and shows it.
+    fn present(&mut self, size_px: [u32; 2], screenshot: Option<&Path>) -> Result<()>;
+}
+
+type OpenApp = fn(&ActiveEventLoop, Arc<Window>, &Arguments) -> Result<Box<dyn Windowed>>;
+
+pub fn run(arguments: &Arguments, open_app: OpenApp) -> Result<()> {
+    let mut handler = Handler { arguments, open_app, open: None, result: Ok(()) };
     let events = EventLoop::new().context("cannot open the display; try --headless")?;
     events.run_app(&mut handler)?;
     handler.result
 }
 
-pub fn has_8_bit_color(config: &Config) -> bool {
-    config.color_buffer_type() == Some(ColorBufferType::Rgb { r_size: 8, g_size: 8, b_size: 8 })
-}
-
 struct Handler<'a> {
     arguments: &'a Arguments,
+    open_app: OpenApp,
     open: Option<Open>,
     result: Result<()>,
 }
 
-/// The fields are dropped in this order.
 struct Open {
-    app: App,
-    context: PossiblyCurrentContext,
-    surface: Surface<WindowSurface>,
-    window: Window,
+    app: Box<dyn Windowed>,
+    window: Arc<Window>,
     pointer: [f32; 2],
     frames_left: u64,
     has_gpu_blocks: bool,
@@ -55,7 +50,8 @@ struct Open {
 
 impl ApplicationHandler for Handler<'_> {
     fn resumed(&mut self, events: &ActiveEventLoop) {
-        self.result = Open::new(events, self.arguments).map(|open| self.open = Some(open));
+        self.result =
+            Open::new(events, self.arguments, self.open_app).map(|open| self.open = Some(open));
         if self.result.is_err() {
             events.exit();
         }
@@ -71,55 +67,20 @@ impl ApplicationHandler for Handler<'_> {
     }
 }
 
-fn non_zero(size: PhysicalSize<u32>) -> [NonZeroU32; 2] {
-    [size.width, size.height].map(|side| NonZeroU32::new(side).unwrap_or(NonZeroU32::MIN))
-}
-
 impl Open {
-    fn new(events: &ActiveEventLoop, arguments: &Arguments) -> Result<Self> {
+    fn new(events: &ActiveEventLoop, arguments: &Arguments, open_app: OpenApp) -> Result<Self> {
         let attributes = Window::default_attributes()
             .with_title("Tilescope demo")
             .with_inner_size(PhysicalSize::<u32>::from(arguments.size));
-        let window = events.create_window(attributes)?;
-        let handle = window.window_handle()?.as_raw();
-        let [width, height] = non_zero(window.inner_size());
-        let template = ConfigTemplateBuilder::new()
-            .with_api(Api::GLES2)
-            .with_alpha_size(0)
-            .with_depth_size(24);
-        // SAFETY: the window outlives the surface, and the context stays current until the app is gone.
-        unsafe {
-            let display = Display::new(window.display_handle()?.as_raw())?;
-            let config = (display
-                .find_configs(template.compatible_with_native_window(handle).build())?)
-            .find(has_8_bit_color)
-            .context("EGL offers no window for OpenGL ES 2")?;
-            let attributes =
-                SurfaceAttributesBuilder::<WindowSurface>::new().build(handle, width, height);
-            let surface = display.create_window_surface(&config, &attributes)?;
-            let attributes =
-                ContextAttributesBuilder::new().with_context_api(ContextApi::Gles(None));
-            let context = display
-                .create_context(&config, &attributes.build(Some(handle)))?
-                .make_current(&surface)?;
-            let app =
-                App::new(|name| display.get_proc_address(name), arguments.scene, arguments.fps)?;
-            window.request_redraw();
-            let frames_left = arguments.frames.unwrap_or(u64::MAX);
-            Ok(Self {
-                app,
-                context,
-                surface,
-                window,
-                pointer: [0.0; 2],
-                frames_left,
-                has_gpu_blocks: false,
-            })
-        }
+        let window = Arc::new(events.create_window(attributes)?);
+        let app = open_app(events, Arc::clone(&window), arguments)?;
+        window.request_redraw();
+        let frames_left = arguments.frames.unwrap_or(u64::MAX);
+        Ok(Self { app, window, pointer: [0.0; 2], frames_left, has_gpu_blocks: false })
     }
 
     fn handle(&mut self, event: &WindowEvent, arguments: &Arguments) -> Result<()> {
-        if self.overlay_input(event).is_some_and(|input| self.app.overlay.input(input)) {
+        if self.overlay_input(event).is_some_and(|input| self.app.input(input)) {
             return Ok(());
         }
         match event {
@@ -130,19 +91,11 @@ impl Open {
             {
                 self.press(&event.logical_key);
             }
-            WindowEvent::Resized(size) => {
-                let [width, height] = non_zero(*size);
-                self.surface.resize(&self.context, width, height);
-            }
             WindowEvent::RedrawRequested => {
                 self.frames_left -= 1;
                 let screenshot = arguments.screenshot.as_deref().filter(|_| self.frames_left == 0);
-                self.app
-                    .frame(non_zero(self.window.inner_size()).map(NonZeroU32::get), screenshot)?;
-                {
-                    tilescope::block!("swap");
-                    self.surface.swap_buffers(&self.context)?;
-                }
+                let size_px = <[u32; 2]>::from(self.window.inner_size()).map(|side| side.max(1));
+                self.app.present(size_px, screenshot)?;
                 self.window.request_redraw();
             }
             _ => {}
@@ -171,7 +124,7 @@ impl Open {
             Key::Character(digit) => {
                 let index = digit.parse::<usize>().ok().and_then(|number| number.checked_sub(1));
                 if let Some(scene) = index.and_then(|index| Scene::value_variants().get(index)) {
-                    self.app.show_scene(*scene);
+                    crate::world::show_scene(*scene);
                 }
             }
             _ => {}

@@ -7,8 +7,6 @@ use tilescope_sampler::recording::{self, MAX_TEXT_BYTES};
 use tilescope_sampler::session::{self, Command};
 
 const SOURCE: &str = "GPU blocks";
-/// Blocks that may wait for their results at once.
-pub(crate) const MAX_BLOCKS: usize = 256;
 /// A result that takes longer than this is not expected any more.
 pub(crate) const OVERDUE_NS: u64 = 5 * SECOND_NS;
 const REPORT_INTERVAL_NS: u64 = 100 * MILLISECOND_NS;

@@ -19,7 +19,8 @@
 //!
 //! [`block!`], [`counter!`] and [`mark!`] work on any thread. [`figures`] gives what the overlay
 //! shows, and [`Settings`] and the `TILESCOPE` variable change how it behaves. The `compile-out`
-//! feature turns every call into nothing.
+//! feature turns every call into nothing. The `wgpu-30` feature adds an overlay for wgpu hosts,
+//! and `tracing` a layer for code that is instrumented already.
 
 #![warn(missing_docs)]
 #![deny(clippy::print_stdout, clippy::exit)]
@@ -31,7 +32,11 @@ mod hooks;
 mod input;
 mod layout;
 mod screen;
+#[cfg(feature = "tracing")]
+mod tracing_layer;
 mod ui;
+#[cfg(feature = "wgpu-30")]
+pub mod wgpu_30;
 
 pub use gles::{Overlay, Target};
 pub use hooks::timed_loader;
@@ -47,6 +52,8 @@ pub use tilescope_sampler::session::{figures, reset_statistics, set, shutdown, s
 pub use tilescope_sampler::settings::{SettingError, Settings};
 pub use tilescope_sampler::tunables::{Tunable, tune};
 pub use tilescope_sampler::{block, counter, mark};
+#[cfg(feature = "tracing")]
+pub use tracing_layer::TracingLayer;
 
 /// For Tilescope's own crates. Not a stable interface.
 #[doc(hidden)]

@@ -4,11 +4,23 @@
 use tilescope_sampler::display::Display;
 use tilescope_sampler::recording::{self, FrameRecorder, FrameWork};
 use tilescope_sampler::settings::Settings;
-use tilescope_sampler::{clock, session};
+use tilescope_sampler::{COMPILED_IN, clock, diagnostics, session};
 
 use crate::input::{Input, Router};
 use crate::layout::{Layout, Placement, Rect};
 use crate::ui::{Link, Picture};
+
+/// Runs `work` on an overlay's parts. After a fault they are gone, and the overlay stays off.
+pub(crate) fn contained<P, T: Default>(
+    parts: &mut Option<Box<P>>,
+    work: impl FnOnce(&mut P) -> T,
+) -> T {
+    let Some(living) = parts.as_mut().filter(|_| COMPILED_IN) else { return T::default() };
+    diagnostics::contain("the overlay", || work(living)).unwrap_or_else(|| {
+        *parts = None;
+        T::default()
+    })
+}
 
 pub(crate) struct Screen {
     recorder: FrameRecorder,

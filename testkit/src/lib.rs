@@ -33,6 +33,11 @@ pub fn seeded() -> Config {
     }
 }
 
+pub fn median(mut values: Vec<f64>) -> f64 {
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
+}
+
 /// Polls until `check` gives a value. The limit only turns a hang into a failure.
 #[track_caller]
 pub fn wait_for<T>(what: &str, mut check: impl FnMut() -> Option<T>) -> T {

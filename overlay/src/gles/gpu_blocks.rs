@@ -10,9 +10,11 @@ use super::functions::Driver;
 use super::timer::{Fence, Timer};
 use super::{Backend, Overlay};
 use crate::gpu_ledger::{
-    Absence, Label, Ledger, MAX_BLOCKS, NO_RESULT, OVERDUE_NS, POOL_FULL, STALLED, Status,
+    Absence, Label, Ledger, NO_RESULT, OVERDUE_NS, POOL_FULL, STALLED, Status,
 };
 
+/// Blocks that may wait for their results at once.
+const MAX_BLOCKS: usize = 256;
 /// Asking panfrost whether a result is there waits for it. With no fence to ask instead, a block
 /// is left alone for more frames than a driver queues.
 const FRAMES_IN_FLIGHT: u64 = 4;

@@ -104,13 +104,8 @@ impl Overlay {
         Self(if COMPILED_IN { diagnostics::contain("the overlay", make) } else { None })
     }
 
-    /// After a fault the overlay stays off.
     fn contained<T: Default>(&mut self, work: impl FnOnce(&mut Parts) -> T) -> T {
-        let Some(parts) = self.0.as_mut().filter(|_| COMPILED_IN) else { return T::default() };
-        diagnostics::contain("the overlay", || work(parts)).unwrap_or_else(|| {
-            self.0 = None;
-            T::default()
-        })
+        crate::screen::contained(&mut self.0, work)
     }
 
     /// Call this before drawing anything of a frame.
