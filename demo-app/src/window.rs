@@ -86,7 +86,8 @@ impl Open {
         match event {
             // One more frame is drawn, for the screenshot.
             WindowEvent::CloseRequested => self.frames_left = 1,
-            WindowEvent::KeyboardInput { event, .. }
+            // A key that is down when the window gains focus also comes as a synthetic press.
+            WindowEvent::KeyboardInput { event, is_synthetic: false, .. }
                 if event.state.is_pressed() && !event.repeat =>
             {
                 self.press(&event.logical_key);
@@ -161,7 +162,9 @@ impl Open {
                     TouchPhase::Cancelled => Input::TouchCancelled { id },
                 }
             }
-            WindowEvent::KeyboardInput { event, .. } if event.state.is_pressed() => {
+            WindowEvent::KeyboardInput { event, is_synthetic: false, .. }
+                if event.state.is_pressed() =>
+            {
                 Input::Text(event.text.as_ref()?.chars().next()?)
             }
             _ => return None,

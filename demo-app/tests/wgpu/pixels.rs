@@ -58,6 +58,7 @@ fn matches_gles(host: Host) {
         ("rotate=180", Pass { format: Rgba8UnormSrgb, ..multisampled }),
         ("rotate=270", Pass { format: Bgra8Unorm, is_closed_first: true, ..PLAIN }),
         ("rotate=0,scale=1.5", Pass { format: Bgra8UnormSrgb, ..PLAIN }),
+        ("scale=1,view=full", PLAIN),
     ] {
         for (key, value) in settings.split(',').filter_map(|entry| entry.split_once('=')) {
             tilescope::set(key, value).unwrap();
