@@ -32,7 +32,7 @@ lint: setup
 	cargo clippy --locked -p tilescope-demo -- -D warnings
 	for feature in "" compile-out tracing wgpu-30; do \
 		cargo clippy --locked -p tilescope --features "$$feature" -- -D warnings || exit; done
-	! cargo tree --locked --workspace --edges normal | grep wgpu
+	! cargo tree --locked --workspace --edges normal --prefix none | grep '^wgpu'
 
 bench: setup
 	@cargo bench --locked --workspace --quiet --bench '*'
