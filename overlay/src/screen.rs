@@ -1,6 +1,7 @@
 //! The render thread's side of one overlay, whatever paints it. Nothing here waits, except
 //! [`Screen::wait_for_picture`].
 
+use crossbeam_channel::TryRecvError;
 use tilescope_sampler::display::Display;
 use tilescope_sampler::recording::{self, FrameRecorder, FrameWork};
 use tilescope_sampler::settings::Settings;
@@ -96,11 +97,14 @@ impl Screen {
             self.sent_layout = None;
         }
         self.send_layout();
-        if let Some(picture) = self.link.as_mut().and_then(Link::take_picture) {
+        let received = self.link.as_ref().map(Link::take_picture);
+        // After a fault on the UI thread, its last figures must not pass for live ones.
+        let has_ui = !matches!(received, Some(Err(TryRecvError::Disconnected)));
+        if let Some(Ok(picture)) = received {
             self.picture = Some(picture);
             self.is_picture_new = true;
         }
-        if !self.is_visible() {
+        if !(has_ui && self.is_visible()) {
             (self.picture, self.painted, self.staged) = (None, None, None);
         }
     }

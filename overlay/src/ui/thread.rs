@@ -73,8 +73,9 @@ impl Link {
         self.send(Request::Event(event));
     }
 
-    pub fn take_picture(&mut self) -> Option<Picture> {
-        self.pictures.try_recv().ok()
+    /// Disconnected once the UI thread has ended.
+    pub fn take_picture(&self) -> Result<Picture, crossbeam_channel::TryRecvError> {
+        self.pictures.try_recv()
     }
 
     pub fn wait_for_picture(&self) {
