@@ -18,10 +18,9 @@ demo: rust
 	cargo run --locked --release -p tilescope-demo --features "$(DEMO_WGPU)" -- \
 		--screenshot $(CARGO_TARGET_DIR)/demo.png $(ARGS)
 
+# The tests that install Tilescope build it with the same features, so nothing is built twice.
 test: setup
-	cargo test --locked --workspace --no-fail-fast
-	cargo test --locked --workspace $(FEATURES) --no-fail-fast --test wgpu --test tracing
-	cargo test --locked --workspace $(FEATURES) --doc -- wgpu_30 tracing_layer
+	TILESCOPE_TEST_FEATURES="$(FEATURES)" cargo test --locked --workspace $(FEATURES) --no-fail-fast
 
 lint: setup
 	cargo fmt --all --check

@@ -37,6 +37,9 @@ pub fn prefix() -> &'static Path {
                 "--bins",
                 "--tests",
             ]);
+            cargo.args(
+                std::env::var("TILESCOPE_TEST_FEATURES").unwrap_or_default().split_whitespace(),
+            );
             output_of(cargo.args(built.ends_with("release").then_some("--release")));
             output_of(Command::new(checkout.join("scripts/install")).arg(built).arg(&prefix));
         }

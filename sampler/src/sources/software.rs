@@ -42,7 +42,7 @@ const OTHERS_TILER: CounterInfo = CounterInfo::new(
 .per_process();
 
 const NO_WORKERS: &str = "llvmpipe has no rasteriser threads, as on one core; set LP_NUM_THREADS=1";
-const NO_HOOKS: &str = "draw calls are not timed; load GL through tilescope::timed_loader";
+const NO_HOOKS: &str = "draw calls are not timed; a GL app can load GL through timed_loader";
 const NOT_THE_APP: &str = "llvmpipe's tiler runs inside draw calls, which only the app can time";
 const MAX_PROCESSES: usize = 64;
 
