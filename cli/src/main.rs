@@ -3,6 +3,8 @@
 mod captures;
 mod device;
 mod run;
+#[cfg(feature = "view")]
+mod view;
 
 use std::io::Write as _;
 use std::process::ExitCode;
@@ -25,6 +27,9 @@ enum Command {
     Run(run::Arguments),
     #[command(flatten)]
     Captures(captures::Command),
+    /// Open the timeline and the other panels in a window, on a capture or a running app
+    #[cfg(feature = "view")]
+    View(view::Arguments),
 }
 
 fn main() -> ExitCode {
@@ -32,6 +37,8 @@ fn main() -> ExitCode {
         Command::Device(command) => command.run(),
         Command::Run(arguments) => run::run(&arguments),
         Command::Captures(command) => command.run(),
+        #[cfg(feature = "view")]
+        Command::View(arguments) => view::run(&arguments),
     };
     result.unwrap_or_else(|error| {
         let closed_pipe = |cause: &(dyn std::error::Error + 'static)| {

@@ -14,13 +14,13 @@ use super::say;
 pub struct Input {
     /// A capture, a kernel trace as text, or in any order the files of one rotated recording
     #[arg(value_name = "CAPTURE", required = true)]
-    captures: Vec<PathBuf>,
+    pub captures: Vec<PathBuf>,
     /// Leave out what came before this time, counted from the start of the capture
     #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
-    from: Option<u64>,
+    pub from: Option<u64>,
     /// Leave out what came after this time
     #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
-    to: Option<u64>,
+    pub to: Option<u64>,
 }
 
 fn parse_seconds(text: &str) -> Result<u64, &'static str> {

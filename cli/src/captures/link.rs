@@ -12,7 +12,7 @@ pub struct Link {
     pub address: Option<Address>,
     /// A file with the token that the app asks for
     #[arg(long, value_name = "FILE", global = true)]
-    token_file: Option<PathBuf>,
+    pub token_file: Option<PathBuf>,
 }
 
 impl Link {

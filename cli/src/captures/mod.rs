@@ -13,6 +13,8 @@ mod watch;
 use std::io::Write as _;
 use std::process::ExitCode;
 
+#[cfg(feature = "view")]
+pub use input::{Input, Pass};
 pub use link::Link;
 pub use saver::Saver;
 use tilescope_sampler::diagnostics::printable;

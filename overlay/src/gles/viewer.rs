@@ -40,6 +40,16 @@ impl Viewer {
         self.history.push(batch);
     }
 
+    /// For a batch before the part that is wanted.
+    pub fn skip(&mut self, batch: &Batch) {
+        self.history.skip(batch);
+    }
+
+    /// Says that no more batches will come.
+    pub fn finish(&mut self) {
+        self.history.finish();
+    }
+
     /// Makes room for another run.
     pub fn clear(&mut self) {
         self.history = History::new(self.history.max_bytes);
@@ -48,7 +58,7 @@ impl Viewer {
 
     /// Whether the oldest data has had to make room.
     pub fn has_forgotten(&self) -> bool {
-        self.history.spans_start_ns > self.history.zero_ns
+        self.history.has_forgotten
     }
 
     pub fn notify(&mut self, notice: Option<String>) {

@@ -195,7 +195,6 @@ impl Lanes {
     }
 
     /// A copy of the spans that `keep` accepts among those that touch a range.
-    #[expect(dead_code)]
     pub fn excerpt(&self, from_ns: u64, to_ns: u64, keep: impl Fn(&Item) -> bool) -> Self {
         let part = |level: &Level| {
             let mut part = Level::default();

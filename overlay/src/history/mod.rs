@@ -1,25 +1,30 @@
 //! The recent past, within a fixed number of bytes. The panels draw from this alone.
 
 pub(crate) mod frame_counters;
+mod hitches;
 mod lanes;
 mod records;
 
 use std::collections::VecDeque;
 
+pub(crate) use hitches::KeptHitch;
 pub(crate) use lanes::{Item, LaneKey, Level};
 pub(crate) use records::Records;
 use tilescope_sampler::analysis::Analysis;
 use tilescope_sampler::model::Batch;
 
-/// What an app gives to its history.
-pub(crate) const APP_HISTORY_BYTES: usize = 6 << 20;
+/// Half is for spans, a quarter for hitches and a quarter for the rest.
+const APP_HISTORY_BYTES: usize = 8 << 20;
 
 pub(crate) struct History {
     pub analysis: Analysis,
     /// The start of the first batch. Times are shown from here.
     pub zero_ns: u64,
     pub max_bytes: usize,
+    /// Longest first.
+    pub hitches: Vec<KeptHitch>,
     records: Records,
+    skipped_from_ns: Option<u64>,
 }
 
 impl Default for History {
@@ -38,14 +43,15 @@ impl std::ops::Deref for History {
 
 impl History {
     pub fn new(max_bytes: usize) -> Self {
-        Self { analysis: Analysis::default(), zero_ns: 0, max_bytes, records: Records::default() }
+        let (analysis, hitches, records) = Default::default();
+        Self { analysis, zero_ns: 0, max_bytes, hitches, records, skipped_from_ns: None }
     }
 
     pub fn push(&mut self, batch: &Batch) {
-        let records = &mut self.records;
+        let (records, start_ns) = (&mut self.records, batch.start_ns.min(batch.end_ns));
         if self.analysis.now_ns == 0 {
-            self.zero_ns = batch.start_ns.min(batch.end_ns);
-            (records.start_ns, records.spans_start_ns) = (self.zero_ns, self.zero_ns);
+            self.zero_ns = self.skipped_from_ns.unwrap_or(start_ns);
+            (records.start_ns, records.spans_start_ns) = (start_ns, start_ns);
         }
         self.analysis.push(batch);
         records.push(batch);
@@ -57,7 +63,19 @@ impl History {
             records.series.push(sample);
         }
         // Spans have their own share, so that a flood of them cannot empty the frame graph.
-        records.fit(self.max_bytes / 3 * 2, self.max_bytes / 3, catalog);
+        records.fit(self.max_bytes / 2, self.max_bytes / 4, catalog);
+        self.keep_new_hitches();
+    }
+
+    /// Takes only the definitions of a batch that comes before the part that is wanted.
+    pub fn skip(&mut self, batch: &Batch) {
+        self.skipped_from_ns.get_or_insert(batch.start_ns);
+        batch.definitions.iter().for_each(|it| _ = self.analysis.catalog.apply(it));
+    }
+
+    pub fn size_bytes(&self) -> usize {
+        let hitches = self.hitches.iter().map(|kept| kept.records.size_bytes());
+        self.records.size_bytes() + hitches.sum::<usize>()
     }
 
     pub fn now_ns(&self) -> u64 {
@@ -109,7 +127,7 @@ mod tests {
     fn the_oldest_data_makes_room_for_the_newest() {
         let history =
             filled(|batch, end_ns| batch.frames.push(Frame { end_ns, ..Frame::default() }));
-        assert!(history.size_bytes() > APP_HISTORY_BYTES / 4);
+        assert!(history.size_bytes() > APP_HISTORY_BYTES / 5);
         assert_eq!(history.frames.back().unwrap().end_ns, 200_000);
     }
 

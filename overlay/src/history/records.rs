@@ -8,6 +8,8 @@ use tilescope_sampler::model::{Batch, Catalog, Event, Frame, Mark};
 use super::lanes::{Item, Lanes, MAX_LANES};
 use super::{drop_front, insert_in_order};
 
+const WIDEST_MARGIN_NS: u64 = tilescope_sampler::clock::SECOND_NS / 2;
+
 #[derive(Clone, Default)]
 pub(crate) struct Records {
     /// Nothing that ended before this is kept.
@@ -24,6 +26,8 @@ pub(crate) struct Records {
     pub lanes: Lanes,
     /// Spans shorter than this were left out of an excerpt.
     pub shortest_span_ns: u64,
+    /// Whether something has had to make room.
+    pub has_forgotten: bool,
     text_bytes: usize,
 }
 
@@ -99,6 +103,63 @@ impl Records {
     fn forget_spans_before(&mut self, start_ns: u64) {
         self.spans_start_ns = self.spans_start_ns.max(start_ns);
         self.lanes.forget_before(start_ns);
+        self.has_forgotten = true;
+    }
+
+    /// A copy of a range and the time on each side. To fit, the sides shrink and then the shortest
+    /// spans are left out.
+    pub(super) fn around(
+        &self,
+        from_ns: u64,
+        to_ns: u64,
+        max_bytes: usize,
+        catalog: &Catalog,
+    ) -> Self {
+        let narrow_ns = WIDEST_MARGIN_NS / 8;
+        let copies =
+            [WIDEST_MARGIN_NS, WIDEST_MARGIN_NS / 2, narrow_ns].into_iter().map(|margin_ns| {
+                let (from_ns, to_ns) =
+                    (from_ns.saturating_sub(margin_ns), to_ns.saturating_add(margin_ns));
+                (margin_ns, self.excerpt(from_ns, to_ns, catalog))
+            });
+        let mut fitting = copies
+            .filter(|(margin_ns, it)| it.size_bytes() <= max_bytes || *margin_ns == narrow_ns);
+        let mut copy = fitting.next().unwrap_or_default().1;
+        while copy.lanes.size_bytes() > max_bytes / 4 * 3 && copy.shortest_span_ns < to_ns {
+            let shortest_ns = copy.shortest_span_ns.saturating_mul(2).max(1000);
+            copy.lanes = copy.lanes.excerpt(0, u64::MAX, |item| item.duration_ns() >= shortest_ns);
+            copy.shortest_span_ns = shortest_ns;
+        }
+        let span_bytes = copy.lanes.size_bytes().min(max_bytes);
+        copy.fit(span_bytes, max_bytes - span_bytes, catalog);
+        copy
+    }
+
+    fn excerpt(&self, from_ns: u64, to_ns: u64, catalog: &Catalog) -> Self {
+        let (start_ns, end_ns) = (from_ns.max(self.start_ns), to_ns.min(self.end_ns));
+        let marks = self.marks.iter().filter(|it| (from_ns..=to_ns).contains(&it.time_ns));
+        let events = self.events.iter().filter(|it| it.end_ns >= from_ns && it.start_ns <= to_ns);
+        let mut copy = Self {
+            start_ns: start_ns.min(end_ns),
+            spans_start_ns: start_ns.max(self.spans_start_ns),
+            end_ns,
+            frames: self
+                .frames_since(from_ns)
+                .take_while(|it| it.start_ns() <= to_ns)
+                .copied()
+                .collect(),
+            marks: marks.cloned().collect(),
+            events: events.cloned().collect(),
+            lanes: self.lanes.excerpt(from_ns, to_ns, |_| true),
+            ..Self::default()
+        };
+        for key in self.series.keys() {
+            let held = self.series.at(key, from_ns, catalog).filter(|it| it.end_ns < from_ns);
+            let samples = held.into_iter().chain(self.series.range(key, from_ns, to_ns));
+            samples.for_each(|sample| copy.series.push(*sample));
+        }
+        copy.count_text();
+        copy
     }
 
     pub fn frames_since(&self, start_ns: u64) -> impl Iterator<Item = &Frame> {

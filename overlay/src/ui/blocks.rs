@@ -7,7 +7,7 @@ use egui::Ui;
 use tilescope_sampler::model::NameId;
 
 use super::scene::{Scene, Shared};
-use super::timeline::{Destination, Found};
+use super::timeline::{Found, Selection};
 use super::widgets::{self, Order, Table};
 use super::{format, theme};
 use crate::history::{LaneKey, Level};
@@ -122,7 +122,7 @@ impl Blocks {
                         .collect()
                 };
                 if table.row(ui, false, cells).is_some_and(|row| row.clicked()) {
-                    shared.destination = Some(Destination::Span(row.longest));
+                    shared.destination = Some(Selection::Span(row.longest));
                 }
             }
         });

@@ -7,6 +7,7 @@ use tilescope_sampler::remote::Request;
 
 use super::blocks::Blocks;
 use super::counters::Counters;
+use super::hitches::Hitches;
 use super::processes::Processes;
 use super::prompt::{Answer, Prompt, Purpose};
 use super::scene::{Host, Scene, Shared};
@@ -19,15 +20,17 @@ enum Tab {
     #[default]
     Timeline,
     Counters,
+    Hitches,
     Processes,
     Blocks,
     Sources,
     Tunables,
 }
 
-const TABS: [(Tab, &str); 6] = [
+const TABS: [(Tab, &str); 7] = [
     (Tab::Timeline, "Timeline"),
     (Tab::Counters, "Counters"),
+    (Tab::Hitches, "Hitches"),
     (Tab::Processes, "Processes"),
     (Tab::Blocks, "Blocks"),
     (Tab::Sources, "Sources"),
@@ -39,6 +42,7 @@ pub(super) struct Full {
     tab: Tab,
     pub timeline: Timeline,
     counters: Counters,
+    hitches: Hitches,
     processes: Processes,
     blocks: Blocks,
     tunables: Tunables,
@@ -70,6 +74,7 @@ impl Full {
         match self.tab {
             Tab::Timeline => self.timeline.show(ui, scene, shared),
             Tab::Counters => self.counters.show(ui, scene, shared),
+            Tab::Hitches => self.hitches.show(ui, scene, shared),
             Tab::Processes => self.processes.show(ui, scene, shared),
             Tab::Blocks => self.blocks.show(ui, scene, shared),
             Tab::Sources => sources::show(ui, scene),

@@ -6,11 +6,14 @@ mod counters;
 mod format;
 mod frame_graph;
 mod full;
+mod hitches;
 mod hud;
 mod processes;
 mod prompt;
 mod scene;
 mod sources;
+#[cfg(test)]
+mod tests;
 mod theme;
 mod thread;
 mod timeline;

@@ -12,7 +12,7 @@ use tilescope_sampler::remote::Request;
 
 use super::counters::Board;
 use super::prompt::Prompt;
-use super::timeline::Destination;
+use super::timeline::Selection;
 use super::{Action, format, widgets};
 use crate::history::{History, Item, Records};
 
@@ -94,7 +94,7 @@ pub(super) struct Shared {
     /// Shown in place of the history.
     pub held: Option<Arc<Records>>,
     /// Where a panel wants the timeline to open.
-    pub destination: Option<Destination>,
+    pub destination: Option<Selection>,
 }
 
 impl Shared {
@@ -108,6 +108,11 @@ impl Shared {
             self.held = Some(Arc::new(scene.records.clone()));
         }
         self.paused_ns.get_or_insert(scene.records.end_ns);
+    }
+
+    /// Shows `records` in place of the history.
+    pub fn hold(&mut self, records: Arc<Records>) {
+        (self.paused_ns, self.held) = (Some(records.end_ns), Some(records));
     }
 
     pub fn is_paused(&self) -> bool {

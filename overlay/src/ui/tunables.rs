@@ -84,7 +84,9 @@ impl Tunables {
         let (mut shown, mut new) = (value.to_string(), None);
         let (number, range, is_whole) = match *value {
             TunableValue::Bool(is_on) => {
-                let is_tapped = widgets::toggle(ui, is_on, &format!("{shown:^5}"), name).clicked();
+                let is_tapped =
+                    widgets::toggle(ui, is_on, &format!("{shown:^5}"), &format!("Toggle {name}"))
+                        .clicked();
                 return is_tapped.then(|| (!is_on).to_string());
             }
             TunableValue::Choice { index, ref choices } => {
@@ -106,7 +108,8 @@ impl Tunables {
             let slider = egui::Slider::new(&mut position, range).show_value(false);
             let slider = slider.clamping(egui::SliderClamping::Edits).trailing_fill(true);
             let response = ui.add(if is_whole { slider.step_by(1.0) } else { slider });
-            response.widget_info(|| egui::WidgetInfo::slider(true, position, name));
+            response
+                .widget_info(|| egui::WidgetInfo::slider(true, position, format!("Slide {name}")));
             if position != number {
                 shown = if is_whole { (position as i64).to_string() } else { position.to_string() };
                 match response.is_pointer_button_down_on() {

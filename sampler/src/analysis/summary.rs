@@ -28,9 +28,9 @@ pub struct Summary {
     pub(crate) dropped_events: u64,
     bound: Bound,
     bound_detail: String,
-    bound_evidence: String,
+    pub(crate) bound_evidence: String,
     headroom_pct: Option<f64>,
-    hitches: Vec<HitchGroup>,
+    pub(crate) hitches: Vec<HitchGroup>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]

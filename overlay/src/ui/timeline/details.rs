@@ -180,7 +180,13 @@ fn properties(
 /// What selecting shows.
 pub(super) fn show(ui: &mut Ui, selection: &Selection, scene: Scene<'_>) {
     let mut facts = summary(selection, scene);
-    let Selection::Span(found) = selection else { return widgets::facts(ui, &facts) };
+    let found = match selection {
+        Selection::Span(found) => found,
+        Selection::Note(note) => {
+            widgets::facts(ui, &facts);
+            return note.evidence.iter().for_each(|line| widgets::heading(ui, line));
+        }
+    };
     let frame_start = facts.iter().position(|(name, _)| name == "Frame").unwrap_or(facts.len());
     let own = properties(found, scene).into_iter().map(|(name, value)| (name.into(), value));
     facts.splice(frame_start..frame_start, own);

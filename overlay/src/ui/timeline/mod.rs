@@ -32,13 +32,8 @@ pub(super) struct Found {
     pub item: Item,
 }
 
-/// Something to bring into view and select.
-pub(super) enum Destination {
-    Span(Found),
-}
-
 #[derive(Clone, Debug, PartialEq)]
-enum Selection {
+pub(super) enum Selection {
     Span(Found),
     Note(notes::Note),
 }
@@ -78,9 +73,9 @@ impl Timeline {
         if !shared.is_paused() {
             self.end_ns = scene.records.end_ns as f64;
         }
-        match shared.destination.take() {
-            Some(Destination::Span(found)) => self.frame(Selection::Span(found), scene, shared),
-            None => {}
+        if let Some(destination) = shared.destination.take() {
+            self.search = None;
+            self.frame(destination, scene, shared);
         }
         if !shared.board.groups.graphed.is_empty() {
             shared.board.refresh(scene);

@@ -1,12 +1,15 @@
 //! Marks and events: lines and blocks across all lanes, named in a strip under the ruler.
 
 use egui::{Color32, Rangef, Rect};
+use tilescope_sampler::analysis::Hitch;
 use tilescope_sampler::model::{Event, EventKind, Mark};
 
 use super::axis::Axis;
 use super::spans::Brush;
-use crate::history::Records;
+use crate::ui::scene::Scene;
 use crate::ui::theme;
+
+const HITCH: &str = "Hitch";
 
 #[derive(Clone, Debug, PartialEq)]
 pub(in crate::ui) struct Note {
@@ -17,12 +20,22 @@ pub(in crate::ui) struct Note {
     /// How many items were lost.
     pub count: u64,
     pub color: Color32,
+    /// The figures behind a hitch's verdict.
+    pub evidence: Vec<String>,
 }
 
 impl From<&Mark> for Note {
     fn from(Mark { time_ns, text, .. }: &Mark) -> Self {
         let (start_ns, end_ns) = (*time_ns, *time_ns);
-        Self { title: "Mark", text: text.clone(), start_ns, end_ns, count: 0, color: theme::MARK }
+        Self {
+            title: "Mark",
+            text: text.clone(),
+            start_ns,
+            end_ns,
+            count: 0,
+            color: theme::MARK,
+            evidence: Vec::new(),
+        }
     }
 }
 
@@ -35,12 +48,20 @@ impl From<&Event> for Note {
             EventKind::PowerOff => ("Power off", theme::LABEL),
             EventKind::StatisticsReset => ("Statistics reset", theme::RENDERER),
         };
-        Self { title, text: text.clone(), start_ns, end_ns, count, color }
+        Self { title, text: text.clone(), start_ns, end_ns, count, color, evidence: Vec::new() }
+    }
+}
+
+impl From<&Hitch> for Note {
+    fn from(hitch: &Hitch) -> Self {
+        let (start_ns, end_ns, evidence) = (hitch.start_ns, hitch.end_ns, hitch.evidence.clone());
+        let (text, color) = (hitch.to_string(), theme::SLOW_FRAME);
+        Self { title: HITCH, text, start_ns, end_ns, count: 0, color, evidence }
     }
 }
 
 /// In the order of their starts. Of those that would be drawn alike, only one is given.
-pub(super) fn in_view(records: &Records, axis: Axis) -> Vec<Note> {
+pub(super) fn in_view(Scene { records, history, .. }: Scene<'_>, axis: Axis) -> Vec<Note> {
     let (from_ns, to_ns) = axis.ends_ns();
     let (mut notes, point_ns) = (Vec::new(), (axis.ns_per_pt() as u64).max(1));
     let mut drawn_until_ns = std::collections::BTreeMap::new();
@@ -60,6 +81,8 @@ pub(super) fn in_view(records: &Records, axis: Axis) -> Vec<Note> {
         notes.push(mark.into());
         next_ns = mark.time_ns + point_ns;
     }
+    let hitches = history.hitches.iter().map(|kept| &kept.hitch);
+    notes.extend(hitches.filter(|it| it.end_ns >= from_ns && it.start_ns <= to_ns).map(Note::from));
     notes.sort_by_key(|note| note.start_ns);
     notes
 }
@@ -76,7 +99,7 @@ pub(super) fn at(notes: &[Note], axis: Axis, x: f32) -> Option<&Note> {
 fn label(note: &Note) -> String {
     match (note.title, &note.text[..]) {
         (title, "") => title.into(),
-        ("Mark", text) => text.into(),
+        ("Mark" | HITCH, text) => text.into(),
         (title, text) => format!("{title}: {text}"),
     }
 }
@@ -87,7 +110,10 @@ impl Brush<'_> {
         for (index, note) in notes.iter().enumerate() {
             let band = axis.band(note.start_ns, note.end_ns, y);
             if note.start_ns < note.end_ns {
-                self.fill(band, note.color.gamma_multiply(0.25));
+                // A hitch must not tint the spans that explain it.
+                let block =
+                    if note.title == HITCH { band.with_max_y(strip.max - 1.0) } else { band };
+                self.fill(block, note.color.gamma_multiply(0.25));
             }
             self.fill(
                 band.with_max_x(band.left() + axis.snap(1.0).max(axis.pixel_pt())),

@@ -38,7 +38,7 @@ pub(super) fn show(ui: &Ui, area: Rect, scene: Scene<'_>, view: Axis) -> Option<
         let color = if ratio > 1.5 { theme::SLOW_FRAME } else { theme::FRAME };
         mesh.add_colored_rect(axis.band(start_ns, end_ns, bar), color);
     }
-    for note in notes::in_view(records, axis) {
+    for note in notes::in_view(scene, axis) {
         let flag = axis.band(note.start_ns, note.end_ns, Rangef::new(y.min, y.min + 5.0));
         mesh.add_colored_rect(flag, note.color);
     }

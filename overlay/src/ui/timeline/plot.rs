@@ -86,7 +86,7 @@ impl Timeline {
         self.anchor_ns.take_if(|_| !on_ruler.is_pointer_button_down_on());
 
         let placed = self.place(rows, area);
-        let notes = notes::in_view(scene.records, axis);
+        let notes = notes::in_view(scene, axis);
         let painter = ui.painter_at(whole.with_min_x(x.min));
         painter.rect_filled(ruler, 0.0, theme::SHEET);
         axis.rule(&painter, ruler, below_ruler.y_range(), scene.history.zero_ns);
@@ -221,7 +221,7 @@ impl Timeline {
             brush.fill(Rect::from_x_y_ranges(axis.x, *y), theme::LANE);
             if let Content::Graph { formula, unit } = &row.content {
                 brush.graph(formula, unit, row.color, *y);
-            } else if records.spans_start_ns > axis.ends_ns().0.max(scene.history.zero_ns) {
+            } else if records.has_forgotten || records.start_ns > scene.history.zero_ns {
                 let forgotten = axis.band(0, records.spans_start_ns, *y);
                 if brush.room(forgotten) >= 8 {
                     brush.label(forgotten, "not kept", theme::FRAME);

@@ -1,0 +1,74 @@
+use egui::vec2;
+use tilescope_sampler::remote::Request;
+
+use super::{LARGE_PT, Rig, SMALL_PT};
+use crate::ui::Action;
+
+#[test]
+fn blocks_have_their_self_time_and_percentile_and_lead_to_the_longest() {
+    let mut rig = Rig::new(LARGE_PT);
+    rig.tap(&["Blocks", "All"]);
+    rig.shows(&[
+        "update | 240 | 1.06 s | 240 ms | 4.42 ms | 4.00 ms | 104 ms",
+        "scene (GPU) | 240",
+    ]);
+    rig.tap(&["update |"]);
+    rig.shows(&["Duration 104 ms", "Frame 100,"]);
+}
+
+#[test]
+fn processes_are_sorted_by_the_heading_that_is_tapped() {
+    let mut rig = Rig::new(SMALL_PT);
+    rig.tap(&["Processes"]);
+    rig.shows(&["kiosk (480) | 50 % | 62.5 | 8 ms\nvideo (512) | 20 % | – | –"]);
+    rig.tap(&["Renderer"]);
+    rig.shows(&["video (512) | 20 % | – | –\nkiosk (480)"]);
+    rig.tap(&["FPS", "FPS"]);
+    rig.shows(&["8 ms\nvideo (512)"]);
+}
+
+#[test]
+fn sources_give_their_clock_or_their_remedy() {
+    let mut rig = Rig::new(SMALL_PT);
+    rig.tap(&["Sources"]);
+    rig.shows(&[
+        "Clock PVRScope, -2.50 µs",
+        "ftrace: unavailable",
+        "Remedy join the tracing group",
+    ]);
+}
+
+#[test]
+fn each_edit_of_a_tunable_is_one_request() {
+    let mut rig = Rig::new(SMALL_PT);
+    rig.tap(&["Tunables", "high", "Toggle shadows", "Type cars"]);
+    rig.answer("101");
+    rig.shows(&["use a whole number from 0 to 100"]);
+    rig.tap(&["Key ←", "Key ←", "Key 2", "OK"]);
+    let slider = rig.area("Slide cars");
+    rig.drag(slider.center(), slider.right_center() + vec2(20.0, 0.0));
+    let tune = |(name, value): (&str, &str)| {
+        Action::Ask(Request::Tune { name: name.into(), value: value.into() })
+    };
+    let edits = [("quality", "high"), ("shadows", "off"), ("cars", "12"), ("cars", "100")];
+    assert_eq!(rig.panels().take_actions(), edits.map(tune));
+}
+
+#[test]
+fn every_panel_stands_any_screen_and_an_empty_history() {
+    for size_pt in [[292, 515], [292, 150]] {
+        let mut rig = Rig::new(size_pt);
+        for _ in 0..2 {
+            for tab in
+                ["Counters", "Hitches", "Processes", "Blocks", "Sources", "Tunables", "Timeline"]
+            {
+                rig.tap(&[tab]);
+            }
+            rig.tap(&["Next frame", "Fit", "Zoom out", "Choose lanes"]);
+            rig.shows(&["Ruler"]);
+            rig.harness.state_mut().history = Default::default();
+            rig.panels().start_again();
+            rig.harness.run();
+        }
+    }
+}
