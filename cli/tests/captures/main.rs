@@ -6,6 +6,8 @@ mod live;
 mod report;
 mod scripted;
 mod serve;
+#[cfg(feature = "view")]
+mod view;
 
 use std::path::Path;
 use std::process::Command;

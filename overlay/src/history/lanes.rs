@@ -229,7 +229,6 @@ fn pack(levels: &mut Vec<Level>, mut items: Vec<Item>) {
     levels.iter_mut().for_each(|level| level.move_later_than(earliest_ns, &mut items));
     items.sort_by_key(|item| (item.start_ns, item.end_ns));
     for item in items {
-        // An instant needs no room of its own.
         let is_free = |level: &Level| level.back().is_none_or(|last| last.end_ns <= item.start_ns);
         let index = levels.iter().position(is_free).unwrap_or(levels.len().min(MAX_LEVELS - 1));
         levels.resize_with(levels.len().max(index + 1), Level::default);

@@ -13,7 +13,7 @@ use super::{format, theme};
 use crate::history::{LaneKey, Level};
 
 const COLUMNS: [widgets::Column<'_>; 7] =
-    [("Block", 14), ("Count", 7), ("Total", 7), ("Self", 7), ("Mean", 7), ("p99", 7), ("Max", 7)];
+    [("Block", 12), ("Count", 6), ("Total", 7), ("Self", 7), ("Mean", 7), ("p99", 7), ("Max", 7)];
 
 struct Row {
     name: String,

@@ -42,12 +42,11 @@ pub fn compact(value: f64, unit: &str) -> String {
     let (scale, prefix) = match value.abs() {
         _ if !value.is_finite() => return "–".into(),
         _ if matches!(unit, "B" | "Hz") => return quantity(value, unit),
+        ..1000.0 if unit == "ms" => (1.0, ""),
         99_999.5..999_500.0 => (1e3, "k"),
         999_500.0..999.5e6 => (1e6, "M"),
         999.5e6..999.5e9 => (1e9, "G"),
-        ..0.01 if value != 0.0 && matches!(unit, "%" | "ms") => {
-            return format!("{value:.2} {unit}");
-        }
+        ..0.01 if value != 0.0 && unit == "%" => (1.0, ""),
         _ => return quantity(value, unit),
     };
     format!("{}{prefix} {}", short(value / scale), printable(unit)).trim_end().to_owned()

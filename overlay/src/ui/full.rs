@@ -87,6 +87,8 @@ impl Full {
     }
 
     fn tabs(&mut self, ui: &mut Ui, scene: Scene<'_>, shared: &mut Shared) {
+        // So that they fit across 480 points.
+        ui.spacing_mut().item_spacing.x = 1.0;
         if scene.host == Host::App && widgets::sign_button(ui, "‹", "Back to the HUD") {
             shared.actions.push(Action::Show(View::Hud));
         }

@@ -1,5 +1,6 @@
 //! Asks for a line of text, from a keyboard or from keys on the screen.
 
+use egui::scroll_area::ScrollBarVisibility;
 use egui::text::{CCursor, CCursorRange};
 use egui::{Align2, Key, Rect, Role, Sense, TextEdit, Ui, WidgetInfo, vec2};
 use tilescope_sampler::groups::MAX_EQUATION_CHARACTERS;
@@ -7,6 +8,8 @@ use tilescope_sampler::groups::MAX_EQUATION_CHARACTERS;
 use super::counters::Edit;
 use super::{theme, widgets};
 
+/// Two lines of text, the field and the suggestions.
+const ABOVE_KEYS_PT: f32 = 82.0;
 const KEYS: [[&str; 4]; 2] = [
     ["1234567890-+", "qwertyuiop*/", "asdfghjkl.()", "zxcvbnm_,[]%"],
     ["!@#$^&:;'\"=?", "QWERTYUIOP<>", "ASDFGHJKL\\{}", "ZXCVBNM|~`µ°"],
@@ -70,21 +73,18 @@ impl Prompt {
             }
         });
         let typed = self.text.clone();
-        if !suggestions.is_empty() {
-            widgets::scroll([true, false], "suggestions").max_height(widgets::ROW_PT).show(
-                ui,
-                |ui| {
-                    ui.horizontal(|ui| {
-                        for (label, text) in suggestions {
-                            if widgets::chip(ui, false, label) {
-                                self.text.clone_from(text);
-                            }
-                        }
-                    });
-                },
-            );
-        }
-        self.keys(ui);
+        // A scroll bar would lie over the chips and take their taps.
+        let strip = widgets::scroll([true, false], "suggestions").max_height(widgets::ROW_PT);
+        strip.scroll_bar_visibility(ScrollBarVisibility::AlwaysHidden).show(ui, |ui| {
+            ui.horizontal(|ui| {
+                let tapped =
+                    suggestions.iter().filter(|(label, _)| widgets::chip(ui, false, label));
+                tapped.for_each(|(_, text)| self.text.clone_from(text));
+            });
+        });
+        // The keys stay where they are under a finger, whatever comes and goes above them.
+        let top = ui.cursor().top().max(area.top() + ABOVE_KEYS_PT);
+        self.keys(ui, ui.max_rect().with_min_y(top.min(ui.max_rect().bottom())));
         self.moves_cursor |= self.text != typed;
         if self.text != before {
             self.error = None;
@@ -95,6 +95,9 @@ impl Prompt {
 
     fn field(&mut self, ui: &mut Ui, width_pt: f32) {
         let id = ui.scope_id().with("field");
+        if !ui.memory(|memory| memory.has_focus(id)) {
+            ui.memory_mut(|memory| memory.request_focus(id));
+        }
         if std::mem::take(&mut self.moves_cursor) {
             let end = CCursor::new(self.text.chars().count());
             // The old value is selected, so that typing replaces it.
@@ -106,13 +109,9 @@ impl Prompt {
         let field = TextEdit::singleline(&mut self.text).id(id).margin(4.0).desired_width(width_pt);
         let response = ui.add(field.char_limit(MAX_EQUATION_CHARACTERS).text_color(theme::TEXT));
         response.widget_info(|| WidgetInfo::labeled(Role::TextInput, true, "Answer"));
-        if !response.has_focus() {
-            response.request_focus();
-        }
     }
 
-    fn keys(&mut self, ui: &mut Ui) {
-        let area = ui.available_rect_before_wrap();
+    fn keys(&mut self, ui: &Ui, area: Rect) {
         let unit = area.size() / vec2(12.0, 5.0);
         let key = |column: usize, row: usize, width: usize, label: &str| {
             let corner = area.min + unit * vec2(column as f32, row as f32);

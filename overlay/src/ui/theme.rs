@@ -36,15 +36,18 @@ pub fn of_frame(number: u64) -> Color32 {
 
 /// A strong colour for a process, a render target or a graph.
 pub fn of_number(number: u32) -> Color32 {
-    const GOLDEN_RATIO: f64 = 0.618_033_988_75;
-    tint((f64::from(number) * GOLDEN_RATIO + 0.1).fract() as f32, 0.8, 1.0)
+    tint(spread_hue(number), 0.8, 1.0)
 }
 
-/// A pale colour for a timing block, the same in every run.
-pub fn of_name(name: &str) -> Color32 {
-    let hash =
-        name.bytes().fold(0u32, |hash, byte| hash.wrapping_mul(31).wrapping_add(byte.into()));
-    tint((hash.wrapping_mul(2_654_435_761) >> 24) as f32 / 256.0, 0.3, 0.8)
+/// A pale colour for a timing block.
+pub fn of_name(name: u32) -> Color32 {
+    tint(spread_hue(name), 0.32, 0.82)
+}
+
+/// Numbers that are close get hues that are far apart.
+fn spread_hue(number: u32) -> f32 {
+    const GOLDEN_RATIO: f64 = 0.618_033_988_75;
+    (f64::from(number) * GOLDEN_RATIO + 0.1).fract() as f32
 }
 
 fn tint(hue: f32, saturation: f32, value: f32) -> Color32 {

@@ -8,6 +8,7 @@ use super::{format, theme};
 
 pub const ROW_PT: f32 = 22.0;
 const PADDING_PT: f32 = 6.0;
+const COLUMN_GAP_PT: f32 = 10.0;
 
 pub fn text_width_pt(characters: usize) -> f32 {
     characters as f32 * theme::BODY_ADVANCE_PT
@@ -68,11 +69,15 @@ pub fn heading(ui: &mut Ui, text: &str) {
 pub fn facts(ui: &mut Ui, facts: &[(impl AsRef<str>, String)]) {
     let widest = facts.iter().map(|(name, _)| name.as_ref().chars().count()).max().unwrap_or(0);
     for (name, value) in facts.iter().filter(|(_, value)| !value.is_empty()) {
-        let mut line = egui::text::LayoutJob::default();
-        let colored = |color| egui::TextFormat::simple(theme::BODY, color);
-        line.append(&format!("{:widest$} ", printable(name.as_ref())), 0.0, colored(theme::FAINT));
-        line.append(&printable(value), 0.0, colored(theme::TEXT));
-        ui.add(egui::Label::new(line).wrap());
+        let (name, value) = (printable(name.as_ref()), printable(value));
+        let indent_pt = text_width_pt(widest + 1);
+        let room_pt = (ui.available_width() - indent_pt).max(text_width_pt(10));
+        let galley = ui.painter().layout(value.clone(), theme::BODY, theme::TEXT, room_pt);
+        let (rect, response) =
+            ui.allocate_exact_size(galley.size() + vec2(indent_pt, 0.0), Sense::hover());
+        response.widget_info(|| WidgetInfo::labeled(Role::Label, true, format!("{name} {value}")));
+        ui.painter().text(rect.min, Align2::LEFT_TOP, &name, theme::BODY, theme::FAINT);
+        ui.painter().galley(rect.min + vec2(indent_pt, 0.0), galley, theme::TEXT);
     }
 }
 
@@ -161,7 +166,7 @@ impl Table {
         const WIDEST_NAME_PT: f32 = 340.0;
         let sign = usize::from(order.is_some());
         let width = |(title, cells): &Column<'_>| {
-            text_width_pt((title.chars().count() + sign).max(*cells)) + PADDING_PT
+            text_width_pt((title.chars().count() + sign).max(*cells)) + COLUMN_GAP_PT
         };
         let spare_pt = ui.available_width() - PADDING_PT - columns.iter().map(width).sum::<f32>();
         let mut edge_pt = spare_pt.clamp(0.0, WIDEST_NAME_PT - width(&columns[0]));

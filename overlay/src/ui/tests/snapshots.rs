@@ -56,7 +56,7 @@ fn every_kind_of_lane_and_event() {
 
 #[test]
 fn a_selected_draw() {
-    check("timeline-draw", [760, 480], false, &[[730.0, 410.0]]);
+    check("timeline-draw", [760, 480], false, &[[93.0, 37.0], [93.0, 37.0], [660.0, 434.0]]);
 }
 
 #[test]

@@ -20,16 +20,17 @@ fn blocks_have_their_self_time_and_percentile_and_lead_to_the_longest() {
 fn processes_are_sorted_by_the_heading_that_is_tapped() {
     let mut rig = Rig::new(SMALL_PT);
     rig.tap(&["Processes"]);
-    rig.shows(&["kiosk (480) | 50 % | 62.5 | 8 ms\nvideo (512) | 20 % | – | –"]);
+    rig.shows(&["kiosk (480) | 50 % | 62.5 | 8.0 ms\nvideo (512) | 20 % | – | –"]);
     rig.tap(&["Renderer"]);
     rig.shows(&["video (512) | 20 % | – | –\nkiosk (480)"]);
     rig.tap(&["FPS", "FPS"]);
-    rig.shows(&["8 ms\nvideo (512)"]);
+    rig.shows(&["8.0 ms\nvideo (512)"]);
 }
 
 #[test]
 fn sources_give_their_clock_or_their_remedy() {
     let mut rig = Rig::new(SMALL_PT);
+    assert_eq!(rig.area("Tunables").top(), rig.area("Timeline").top(), "the tabs take one row");
     rig.tap(&["Sources"]);
     rig.shows(&[
         "Clock PVRScope, -2.50 µs",

@@ -102,7 +102,7 @@ pub(super) fn summary(selection: &Selection, scene: Scene<'_>) -> Facts {
             if note.count > 0 {
                 add("Lost", format::quantity(note.count as f64, ""));
             }
-            add("Says", note.text.clone());
+            add(if note.evidence.is_empty() { "Text" } else { "Verdict" }, note.text.clone());
         }
         Selection::Span(found @ Found { item, .. }) => {
             let is_device_work = item.kind.is_device_work();

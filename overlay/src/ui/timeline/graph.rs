@@ -83,7 +83,7 @@ impl Brush<'_> {
         let written = self.label(area.with_max_y(y.min + 14.0), &text, theme::TEXT);
         self.labels.insert(
             behind,
-            Shape::rect_filled(written, 0.0, theme::BACKGROUND.gamma_multiply(0.6)),
+            Shape::rect_filled(written, 0.0, theme::BACKGROUND.gamma_multiply(0.8)),
         );
     }
 }

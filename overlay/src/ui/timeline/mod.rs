@@ -39,6 +39,20 @@ pub(super) enum Selection {
 }
 
 impl Selection {
+    /// A span's lane, or that of the span which explains a hitch.
+    fn lane(&self, scene: Scene<'_>) -> Option<LaneKey> {
+        let note = match self {
+            Self::Span(found) => return Some(found.lane),
+            Self::Note(note) => note,
+        };
+        let is_culprit = |item: &Item| scene.catalog.name(item.name) == note.culprit;
+        let mut lanes = scene.records.lanes.iter().filter(|it| !matches!(it.0, LaneKey::Frames(_)));
+        let holding = lanes.find(|(_, levels)| {
+            levels.iter().flat_map(|it| it.touching(note.start_ns, note.end_ns)).any(is_culprit)
+        });
+        holding.map(|(lane, _)| *lane)
+    }
+
     fn range_ns(&self) -> Range<u64> {
         match self {
             Self::Span(found) => found.item.start_ns..found.item.end_ns,
@@ -51,8 +65,9 @@ impl Selection {
 pub(super) struct Timeline {
     /// The right edge of the view. Unless paused, it follows the newest data.
     end_ns: f64,
-    /// 0 until the width is known.
     pub length_ns: f64,
+    /// Until the user zooms, the length suits the screen and the pace.
+    is_zoomed: bool,
     scroll_pt: f32,
     /// The height of all lanes together.
     lanes_pt: f32,
@@ -67,8 +82,11 @@ pub(super) struct Timeline {
 
 impl Timeline {
     pub fn show(&mut self, ui: &mut Ui, scene: Scene<'_>, shared: &mut Shared) {
-        if self.length_ns == 0.0 {
-            self.length_ns = if ui.available_width() > 700.0 { 250e6 } else { 120e6 };
+        if self.length_ns == 0.0 || !self.is_zoomed && !shared.is_paused() {
+            // Enough for several frames of a slow app.
+            let frames_ns = axis::round_up(4e6 * scene.figures.window.p50_ms.unwrap_or(1.0));
+            self.length_ns =
+                frames_ns.max(if ui.available_width() > 700.0 { 250e6 } else { 120e6 });
         }
         if !shared.is_paused() {
             self.end_ns = scene.records.end_ns as f64;
@@ -107,6 +125,7 @@ impl Timeline {
             }
         }
         if widgets::button(ui, "Fit") {
+            self.is_zoomed = true;
             let all = scene.records.start_ns..scene.records.end_ns;
             let Range { start, end } =
                 shared.selected_ns.clone().inspect(|_| shared.pause(scene)).unwrap_or(all);
@@ -199,7 +218,7 @@ impl Timeline {
         let length_ns =
             (self.length_ns / factor).clamp(SHORTEST_VIEW_NS, (kept_ns * 1.25).max(1e9));
         self.end_ns += (length_ns - self.length_ns) * from_right;
-        self.length_ns = length_ns;
+        (self.length_ns, self.is_zoomed) = (length_ns, true);
     }
 
     fn center_on(&mut self, time_ns: u64, scene: Scene<'_>, shared: &mut Shared) {
@@ -212,9 +231,9 @@ impl Timeline {
         let Range { start, end } = selection.range_ns();
         self.length_ns = self.length_ns.max(end.saturating_sub(start) as f64 * 1.25);
         self.center_on(start.midpoint(end), scene, shared);
-        if let Selection::Span(found) = &selection {
-            self.hidden.remove(&RowId::Lane(found.lane));
-            self.row_to_reveal = Some(RowId::Lane(found.lane));
+        if let Some(lane) = selection.lane(scene) {
+            self.hidden.remove(&RowId::Lane(lane));
+            self.row_to_reveal = Some(RowId::Lane(lane));
         }
         (self.selection, self.shows_lanes) = (Some(selection), false);
     }

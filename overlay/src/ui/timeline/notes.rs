@@ -11,7 +11,7 @@ use crate::ui::theme;
 
 const HITCH: &str = "Hitch";
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(in crate::ui) struct Note {
     pub title: &'static str,
     pub text: String,
@@ -22,6 +22,8 @@ pub(in crate::ui) struct Note {
     pub color: Color32,
     /// The figures behind a hitch's verdict.
     pub evidence: Vec<String>,
+    /// The block or call that a hitch is put down to.
+    pub culprit: String,
 }
 
 impl From<&Mark> for Note {
@@ -34,7 +36,7 @@ impl From<&Mark> for Note {
             end_ns,
             count: 0,
             color: theme::MARK,
-            evidence: Vec::new(),
+            ..Self::default()
         }
     }
 }
@@ -48,7 +50,7 @@ impl From<&Event> for Note {
             EventKind::PowerOff => ("Power off", theme::LABEL),
             EventKind::StatisticsReset => ("Statistics reset", theme::RENDERER),
         };
-        Self { title, text: text.clone(), start_ns, end_ns, count, color, evidence: Vec::new() }
+        Self { title, text: text.clone(), start_ns, end_ns, count, color, ..Self::default() }
     }
 }
 
@@ -56,7 +58,16 @@ impl From<&Hitch> for Note {
     fn from(hitch: &Hitch) -> Self {
         let (start_ns, end_ns, evidence) = (hitch.start_ns, hitch.end_ns, hitch.evidence.clone());
         let (text, color) = (hitch.to_string(), theme::SLOW_FRAME);
-        Self { title: HITCH, text, start_ns, end_ns, count: 0, color, evidence }
+        Self {
+            title: HITCH,
+            text,
+            start_ns,
+            end_ns,
+            count: 0,
+            color,
+            evidence,
+            culprit: hitch.detail.clone(),
+        }
     }
 }
 

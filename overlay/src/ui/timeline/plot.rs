@@ -58,7 +58,7 @@ impl Timeline {
     ) {
         let is_roomy = area.height() > 400.0;
         let longest = rows.iter().map(|row| row.title.chars().count()).max().unwrap_or(0);
-        let most_pt = (area.width() * 0.15).clamp(58.0, 160.0);
+        let most_pt = (area.width() * 0.18).clamp(58.0, 160.0);
         let gutter_pt =
             (longest as f32 * theme::SMALL_ADVANCE_PT + 10.0).clamp(58.0, most_pt).round();
         let x =
@@ -274,7 +274,7 @@ fn draw_title(ui: &Ui, painter: &egui::Painter, area: Rect, row: &Row) {
             format!("{}\n{}", format::elided(first, room), format::elided(rest, room))
         }
         left @ 3.. => format!("{} {}", format::elided(first, left), format::elided(rest, room)),
-        _ => format::elided(&row.title, room),
+        _ => format::elided(&format!("…{rest}"), room),
     };
     painter.text(
         area.left_center() + vec2(5.0, 0.0),

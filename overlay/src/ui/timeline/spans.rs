@@ -82,7 +82,7 @@ impl Brush<'_> {
 
     fn body_color(&self, lane: LaneKey, item: &Item) -> Color32 {
         let frame = match lane {
-            LaneKey::Blocks(_) => return theme::of_name(self.scene.catalog.name(item.name)),
+            LaneKey::Blocks(_) => return theme::of_name(item.name),
             _ if item.kind == SpanKind::PartialRender => return theme::WARNING,
             LaneKey::Frames(surface) => self.scene.records.frame_at(surface, item.start_ns),
             _ => self.scene.frame_of(item),
@@ -119,13 +119,17 @@ impl Brush<'_> {
         let room = self.room(rect);
         if is_alone && room >= 3 && rect.height() >= 11.0 {
             let (name, time) = (name(lane, item, self.scene), format::time(item.duration_ns()));
-            let full = format!("{name} {time}");
+            let full = format!("{name}: {time}");
             let short = name.strip_prefix("Frame ").filter(|_| matches!(lane, LaneKey::Frames(_)));
             let middle = short.map(|number| format!("{number}: {time}"));
             let fitting =
                 [Some(full), middle].into_iter().flatten().find(|it| it.chars().count() <= room);
             let color = if strength < 1.0 { theme::FAINT } else { theme::BACKGROUND };
-            self.label(rect, fitting.as_deref().or(short).unwrap_or(&name), color);
+            let text = fitting.as_deref().or(short).unwrap_or(&name);
+            // A stump of a name is only clutter, and one of a number misleads.
+            if text.chars().count() <= room || room >= 5 && short.is_none() {
+                self.label(rect, text, color);
+            }
         }
     }
 }
