@@ -18,13 +18,22 @@ pub struct Watch {
     client: Client,
     run: Option<u64>,
     latest_end_ns: u64,
+    /// Hears when the connection goes and comes back.
+    pub tell: Box<dyn Fn(std::fmt::Arguments<'_>) + Send>,
 }
 
 impl Watch {
     /// The first connection must work, so that a mistyped address is an error.
     pub fn start(link: &Link, address: &Address) -> Result<Self> {
         let (client, token) = (link.connect(address, Wants::Batches)?, link.token()?);
-        Ok(Self { address: address.clone(), token, client, run: None, latest_end_ns: 0 })
+        Ok(Self {
+            address: address.clone(),
+            token,
+            client,
+            run: None,
+            latest_end_ns: 0,
+            tell: Box::new(say),
+        })
     }
 
     /// Gives the first batch of a new connection.
@@ -39,7 +48,7 @@ impl Watch {
                 Err(_) => continue,
             }
             let Some(Ok(mut batch)) = self.client.next() else { continue };
-            say(format_args!("connected to {} again", self.address));
+            (self.tell)(format_args!("connected to {} again", self.address));
             if batch.run() == self.run {
                 let cause = "the connection was down";
                 batch.events.push(Event::data_loss(self.latest_end_ns, batch.start_ns, 0, cause));
@@ -60,7 +69,7 @@ impl Iterator for Watch {
             Some(Err(error)) if matches!(self.address, Address::Process(_)) => Err(error.into()),
             ended => {
                 let why = ended.and_then(Result::err).unwrap_or(Error::Closed);
-                say(format_args!("lost {}: {why}; trying again", self.address));
+                (self.tell)(format_args!("lost {}: {why}; trying again", self.address));
                 self.client.requester().close();
                 self.reconnect()
             }

@@ -37,11 +37,12 @@ impl Connection {
 
     /// `wake` is called when there is something for [`Live::receive`].
     pub fn start(self, wake: impl Fn() + Clone + Send + 'static) -> Live {
-        let Self { watch, address, token } = self;
+        let Self { mut watch, address, token } = self;
         let (sender, news) = mpsc::sync_channel(MAX_WAITING);
         let tell = move |news| sender.send(news).map(|()| wake()).is_ok();
         let (requests, asked) = mpsc::sync_channel(MAX_WAITING);
-        let tell_failure = tell.clone();
+        let (tell_failure, tell_link) = (tell.clone(), tell.clone());
+        watch.tell = Box::new(move |change| _ = tell_link(News::Notice(change.to_string())));
         std::thread::spawn(move || {
             for request in asked {
                 let client = Client::connect(&address, &token, Wants::RepliesOnly);

@@ -94,7 +94,7 @@ impl Full {
         }
         for (tab, label) in TABS {
             if widgets::toggle(ui, self.tab == tab, label, label).clicked() {
-                self.tab = tab;
+                (self.tab, shared.notice) = (tab, None);
             }
         }
         let figures = scene.figures;

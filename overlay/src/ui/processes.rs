@@ -97,7 +97,7 @@ impl Processes {
                 let row = |process: &ProcessView| {
                     let values: Vec<_> =
                         figures.iter().map(|(.., figure)| figure(process)).collect();
-                    (scene.process(process.pid), values, process.pid)
+                    (process.name.clone().unwrap_or_default(), values, process.pid)
                 };
                 let mut rows: Vec<_> = device.processes.iter().map(row).collect();
                 rows.sort_by(|a, b| order.compare((&a.0, &a.1), (&b.0, &b.1)));
@@ -106,7 +106,7 @@ impl Processes {
                         format::compact(value.unwrap_or(f64::NAN), unit)
                     });
                     let this = Some((device.id.clone(), pid));
-                    let cells = || [format!("  {name}")].into_iter().chain(cells).collect();
+                    let cells = || [format!("  {pid} {name}")].into_iter().chain(cells).collect();
                     if table.row(ui, self.chosen == this, cells).is_some_and(|it| it.clicked()) {
                         self.chosen = this;
                     }

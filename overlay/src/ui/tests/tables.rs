@@ -20,11 +20,11 @@ fn blocks_have_their_self_time_and_percentile_and_lead_to_the_longest() {
 fn processes_are_sorted_by_the_heading_that_is_tapped() {
     let mut rig = Rig::new(SMALL_PT);
     rig.tap(&["Processes"]);
-    rig.shows(&["kiosk (480) | 50 % | 62.5 | 8.0 ms\nvideo (512) | 20 % | – | –"]);
+    rig.shows(&["480 kiosk | 50 % | 62.5 | 8.0 ms\n512 video | 20 % | – | –"]);
     rig.tap(&["Renderer"]);
-    rig.shows(&["video (512) | 20 % | – | –\nkiosk (480)"]);
+    rig.shows(&["512 video | 20 % | – | –\n480 kiosk"]);
     rig.tap(&["FPS", "FPS"]);
-    rig.shows(&["8.0 ms\nvideo (512)"]);
+    rig.shows(&["8.0 ms\n512 video"]);
 }
 
 #[test]

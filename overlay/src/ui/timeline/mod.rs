@@ -87,6 +87,10 @@ impl Timeline {
             let frames_ns = axis::round_up(4e6 * scene.figures.window.p50_ms.unwrap_or(1.0));
             self.length_ns =
                 frames_ns.max(if ui.available_width() > 700.0 { 250e6 } else { 120e6 });
+            if !scene.is_live() {
+                let kept_ns = scene.records.end_ns.saturating_sub(scene.records.start_ns) as f64;
+                self.length_ns = self.length_ns.min(kept_ns).max(SHORTEST_VIEW_NS);
+            }
         }
         if !shared.is_paused() {
             self.end_ns = scene.records.end_ns as f64;
@@ -198,10 +202,9 @@ impl Timeline {
         shared: &Shared,
     ) -> Axis {
         let (first_ns, last_ns) = (scene.records.start_ns as f64, scene.records.end_ns as f64);
+        let margin_ns = (self.length_ns / 2.0).min((last_ns - first_ns) / 8.0);
         self.end_ns = match shared.is_paused() {
-            true => {
-                self.end_ns.max(first_ns + self.length_ns / 4.0).min(last_ns + self.length_ns / 2.0)
-            }
+            true => self.end_ns.max(first_ns + self.length_ns - margin_ns).min(last_ns + margin_ns),
             false => last_ns,
         };
         Axis {
