@@ -45,7 +45,7 @@ pub fn chip(ui: &mut Ui, is_on: bool, text: &str) -> bool {
 
 /// A tick box in the middle of `area`, all of which takes the tap.
 pub fn tick(ui: &Ui, area: Rect, is_on: bool, name: &str) -> bool {
-    let response = ui.interact(area, ui.scope_id().with(name), Sense::click());
+    let response = ui.interact(area, ui.next_auto_id().with(name), Sense::click());
     response.widget_info(|| WidgetInfo::selected(Role::CheckBox, true, is_on, name));
     let square = Rect::from_center_size(area.center(), vec2(12.0, 12.0));
     let edge = if response.hovered() { theme::TEXT } else { theme::FAINT };

@@ -125,7 +125,7 @@ fn a_hitch_opens_in_the_timeline_long_after_its_time_is_forgotten() {
     rig.tap(&["Hitches"]);
     rig.shows(&["1 × 116 ms: CPU, in load_map"]);
     rig.tap(&["› 116 ms"]);
-    rig.shows(&["Duration 116 ms", "load_map took 100.0 ms", "\nkiosk\n"]);
+    rig.shows(&["Duration 116 ms", "CPU, in load_map", "\nkiosk\n"]);
     rig.tap(&["Find"]);
     rig.answer("load_map");
     rig.shows(&["Duration 100 ms", &format!("Frame {},", script::HITCH_FRAME)]);

@@ -260,7 +260,8 @@ impl Timeline {
 }
 
 fn draw_title(ui: &Ui, painter: &egui::Painter, area: Rect, row: &Row) {
-    let response = ui.interact(area, ui.scope_id().with(format!("{:?}", row.id)), Sense::hover());
+    let response =
+        ui.interact(area, ui.scope_id().with(("title", area.top() as i32)), Sense::hover());
     response.widget_info(|| WidgetInfo::labeled(Role::RowHeader, true, &row.title));
     painter.rect_filled(area.with_max_x(area.left() + 2.0), 0.0, row.color);
     let room = ((area.width() - 5.0) / theme::SMALL_ADVANCE_PT) as usize;
