@@ -81,13 +81,13 @@ fn measure(spans: u64) -> Vec<Duration> {
 }
 
 fn main() {
-    let worst_ms = |times: &[Duration]| times.iter().max().unwrap().as_secs_f64() * 1e3;
     let (few, million) = (measure(100_000), measure(1_000_000));
-    let (few_ms, million_ms) = (worst_ms(&few), worst_ms(&million));
-    println!(
-        "| Timeline at 1920×1080, 1,000,000 spans, all in view | {:.2} ms |",
-        worst_ms(&million[..1])
-    );
-    println!("| The same at the slowest of {} zooms | {million_ms:.2} ms |", million.len());
-    println!("| The same against 100,000 spans | {:.2} × |", million_ms / few_ms);
+    println!("\n| The timeline at 1920×1080 | 1,000,000 spans | 100,000 spans | Ratio |");
+    println!("|---|---|---|---|");
+    for (what, zooms) in [("All in view", 1), ("The slowest zoom", million.len())] {
+        let worst_ms =
+            |times: &[Duration]| times[..zooms].iter().max().unwrap().as_secs_f64() * 1e3;
+        let (million_ms, few_ms) = (worst_ms(&million), worst_ms(&few));
+        println!("| {what} | {million_ms:.2} ms | {few_ms:.2} ms | {:.2} |", million_ms / few_ms);
+    }
 }
