@@ -110,6 +110,10 @@ pub enum Setting {
     RecordLimitBytes(Option<u64>),
     RecordKeep(Option<usize>),
     RecordDir(PathBuf),
+    HitchDir(Option<PathBuf>),
+    HitchMinMs(f64),
+    HitchInterval(Duration),
+    HitchLimitBytes(u64),
     Listen(Option<Address>),
     TokenFile(PathBuf),
 }
@@ -167,6 +171,15 @@ const KEYS: &[(&str, Parser)] = &[
     }),
     ("record_keep", |text| off_or(text, |text| number(text, 1..=100_000)).map(Setting::RecordKeep)),
     ("record_dir", |text| path(text).map(Setting::RecordDir)),
+    ("hitch_dir", |text| off_or(text, path).map(Setting::HitchDir)),
+    ("hitch_min_ms", |text| number(text, 0.0..=60_000.0).map(Setting::HitchMinMs)),
+    ("hitch_interval_s", |text| {
+        number(text, 1..=86_400).map(|seconds| Setting::HitchInterval(Duration::from_secs(seconds)))
+    }),
+    ("hitch_limit_mb", |text| {
+        number(text, 0.01..=1e6)
+            .map(|megabytes: f64| Setting::HitchLimitBytes((megabytes * 1e6) as u64))
+    }),
     ("listen", |text| off_or(text, Address::to_listen_at).map(Setting::Listen)),
     ("token_file", |text| path(text).map(Setting::TokenFile)),
 ];

@@ -1,7 +1,7 @@
 //! The small panel. Rows without data take no room, and the last rows give way on a low screen.
 
 use egui::{Align2, Color32, FontId, Painter, Rect, Sense, Shape, Ui, Vec2, pos2, vec2};
-use tilescope_sampler::analysis::{Figures, LoadScope};
+use tilescope_sampler::analysis::{Bound, Cause, Figures, LoadScope};
 use tilescope_sampler::display::View;
 
 use super::format::{self, short, short_or_dash};
@@ -90,6 +90,7 @@ pub fn show(
     loads(&mut rows, figures);
     // The footer says what the loads are, so it keeps its place.
     rows.free.max.y -= ROW_PT;
+    verdict(&mut rows, figures);
     if figures.dropped_events > 0 {
         let count = format::quantity(figures.dropped_events as f64, "");
         rows.line(&format!("{count} events lost"), theme::WARNING);
@@ -170,6 +171,39 @@ fn loads(rows: &mut Rows<'_>, figures: &Figures) {
             );
         }
     }
+}
+
+/// What limits the frame and, on a row of its own, the hitches that cost most time.
+fn verdict(rows: &mut Rows<'_>, figures: &Figures) {
+    let color = match figures.bound {
+        Bound::Cpu => theme::CPU,
+        Bound::Tiler => theme::TILER,
+        Bound::Renderer => theme::RENDERER,
+        Bound::Gpu => theme::GPU,
+        Bound::Paced => theme::TEXT,
+        _ => theme::FAINT,
+    };
+    let more = match (figures.headroom_pct, figures.bound_detail.as_str()) {
+        (Some(pct), _) => format!(", {pct:.0} % headroom"),
+        (None, "") => String::new(),
+        (None, block) => format!(", in {block}"),
+    };
+    rows.line(&format!("{}{more}", figures.bound), color);
+    let Some(main) = figures.hitches.first() else { return };
+    let all: u64 = figures.hitches.iter().map(|group| group.count).sum();
+    let count = match main.count {
+        _ if all == 1 => "1 hitch".into(),
+        count if count == all => format!("{all} hitches"),
+        count => format!("{count} of {all} hitches"),
+    };
+    let period = main.period_s.map(|seconds| format!(" every {} s", short(seconds)));
+    let culprit = match (main.cause, main.detail.as_str()) {
+        (Cause::Unknown | Cause::Gpu, _) | (_, "") => main.cause.to_string(),
+        (_, detail) => detail.into(),
+    };
+    // The period is the first thing to give way.
+    let period = period.filter(|it| count.len() + it.len() + culprit.len() <= 41);
+    rows.line(&format!("{count}{}: {culprit}", period.unwrap_or_default()), theme::WARNING);
 }
 
 /// Names and values in two columns, each with an optional share of the frame drawn under it.

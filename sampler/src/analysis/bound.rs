@@ -100,8 +100,14 @@ fn share_pct(steps: &[&Step], ms_of: impl Fn(&Step) -> f64) -> f64 {
     (100.0 * total_ms(&ms_of) / total_ms(&Step::ms)).min(100.0)
 }
 
+/// The overlay sleeps only in its own GL calls, which have no spans.
+fn overlay_wait_ms(step: &Step) -> f64 {
+    (to_ms(step.frame.overlay_ns.into()) - step.cpu_ms()).max(0.0)
+}
+
 fn waiting_ms(step: &Step) -> f64 {
     step.ms_in(|place| matches!(place.kind, SpanKind::Wait | SpanKind::Swap))
+        + overlay_wait_ms(step)
 }
 
 fn fullest(shares: impl IntoIterator<Item = (Bound, Option<f64>)>) -> Option<(Bound, f64)> {
@@ -167,50 +173,66 @@ impl<'a> Shares<'a> {
         fullest(shares.into_iter().chain(engine)).map_or(Bound::Unknown, |(bound, _)| bound)
     }
 
+    fn is_steady(&self) -> bool {
+        self.frame_ms(0.75) - self.frame_ms(0.25) <= 0.15 * self.frame_ms(0.5)
+    }
+
+    /// Whether frames come at one of these rates, or at that of the budget.
+    fn keeps_pace(&self, paces_hz: &[f64]) -> bool {
+        let (median_ms, budget_ns) = (self.frame_ms(0.5), self.lookup.catalog.origin.budget_ns);
+        let mut paces_ms = paces_hz.iter().map(|hz| 1e3 / hz).chain([to_ms(budget_ns)]);
+        self.is_steady() && paces_ms.any(|ms| (ms / median_ms - 1.0).abs() < 0.015)
+    }
+
+    /// llvmpipe's threads lack cores, so that a wait for them is far longer than their load.
+    fn is_starved(&self) -> bool {
+        let machine =
+            [Role::CpuUser, Role::CpuKernel].map(|it| self.lookup.figure(None, it, WHOLE));
+        self.is_software && machine.into_iter().flatten().sum::<f64>() >= FULL_PCT
+    }
+
     /// The verdict, and the reason for it where the loads do not speak for themselves.
     fn verdict(&self) -> (Bound, &'static str) {
-        const IN_TURNS: &str = "the thread and the GPU wait for each other in turn";
         let engine_pct = self.engine.map_or(0.0, |(_, pct)| pct);
-        if engine_pct.max(self.runnable_pct) >= FULL_PCT {
-            return (self.largest(engine_pct), "");
+        let own_pct = self.own_engine_pct.unwrap_or(engine_pct);
+        let full_pct = if self.keeps_pace(&[60.0]) { 97.0 } else { FULL_PCT };
+        if own_pct.max(self.runnable_pct) >= full_pct {
+            return (self.largest(own_pct), "");
         }
-        // llvmpipe's threads may lack a core, so a wait for them can be far longer than their load.
-        let gpu_pct = match self.is_software {
-            true => 4.0 * engine_pct,
-            false => {
-                engine_pct.max(self.own.tiler.unwrap_or(0.0) + self.own.renderer.unwrap_or(0.0))
-            }
-        };
         let in_turns = |waiting_pct: f64| {
-            let waiting_pct = waiting_pct.min(gpu_pct);
-            (self.runnable_pct + waiting_pct >= FULL_PCT)
-                .then(|| (self.largest(waiting_pct), IN_TURNS))
+            let why = "the thread and the GPU wait for each other in turn";
+            (self.engine.is_some() && self.runnable_pct + waiting_pct >= full_pct)
+                .then(|| (self.largest(waiting_pct), why))
         };
-        let finishing_pct = self.time_in_pct(&[SpanKind::Wait, SpanKind::ReadBack]);
+        let finishing_pct = self.time_in_pct(&[SpanKind::Wait, SpanKind::ReadBack])
+            + share_pct(&self.steps, overlay_wait_ms);
         let swapping_pct = self.time_in_pct(&[SpanKind::Swap]);
-
-        let median_ms = self.frame_ms(0.5);
-        let is_steady = self.frame_ms(0.75) - self.frame_ms(0.25) <= 0.15 * median_ms;
-        let budget_ms = to_ms(self.lookup.catalog.origin.budget_ns);
-        let mut paces_ms = PACES_HZ.iter().map(|hz| 1e3 / hz).chain([budget_ms]);
-        let is_at_a_pace = is_steady && paces_ms.any(|ms| (ms / median_ms - 1.0).abs() < 0.015);
-        let is_swap_timed = swapping_pct > 0.0;
-        let rests_outside_gl = is_swap_timed && finishing_pct + swapping_pct < 100.0 - FULL_PCT;
         // A swap that is not timed may be anywhere in the time that the thread slept.
-        let waiting_pct = match is_swap_timed {
-            true => finishing_pct + swapping_pct,
-            false => finishing_pct.max(engine_pct.min(100.0 - self.runnable_pct)),
+        let is_swap_timed = swapping_pct > 0.0;
+        let waiting_pct =
+            if is_swap_timed { finishing_pct + swapping_pct } else { 100.0 - self.runnable_pct };
+        // Any wait may be for the display, except llvmpipe's finish, so the load must bear it out.
+        let [surely_pct, likely_pct] = if self.is_software {
+            let surely_pct = finishing_pct.max(waiting_pct.min(own_pct));
+            [surely_pct, if is_swap_timed && self.is_starved() { waiting_pct } else { surely_pct }]
+        } else {
+            let in_series_pct = self.own.tiler.unwrap_or(0.0) + self.own.renderer.unwrap_or(0.0);
+            [finishing_pct, waiting_pct].map(|pct| pct.min(engine_pct.max(in_series_pct)))
         };
-        in_turns(finishing_pct)
-            .or(is_at_a_pace.then_some((Bound::Paced, "frames come at a fixed rate")))
-            .or(in_turns(waiting_pct))
+        let rests_outside_gl = is_swap_timed && waiting_pct < 100.0 - FULL_PCT;
+        let rests = rests_outside_gl || !self.is_starved() && finishing_pct < 50.0;
+        let is_paced = self.keeps_pace(&PACES_HZ);
+        (in_turns(surely_pct).or(is_paced.then_some((Bound::Paced, "frames come at a fixed rate"))))
+            .or_else(|| in_turns(likely_pct))
             .unwrap_or(match self.engine {
-                None if !(is_steady && rests_outside_gl) => (
+                None if !(self.is_steady() && rests_outside_gl) => (
                     Bound::Unknown,
                     "the thread waits, and no source gives the GPU's load; see `tilescope probe`",
                 ),
-                _ if is_steady => (Bound::Paced, "frames come steadily while nothing is full"),
-                _ => (Bound::Unknown, "nothing is full, yet frames come unevenly"),
+                _ if self.is_steady() && rests => {
+                    (Bound::Paced, "frames come steadily while nothing is full")
+                }
+                _ => (Bound::Unknown, "nothing is full, yet frames keep no pace"),
             })
     }
 

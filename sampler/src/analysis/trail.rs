@@ -48,9 +48,9 @@ impl Step {
     }
 
     fn add(&mut self, parts: impl IntoIterator<Item = (Place, u64)>) {
-        // A swap is kept however short, since it shows that swaps are timed.
+        // A GL call is kept however short, since it shows that such calls are timed.
         let matters =
-            |(place, ns): &(Place, u64)| *ns >= MIN_PART_NS || place.kind == SpanKind::Swap;
+            |(place, ns): &(Place, u64)| *ns >= MIN_PART_NS || place.kind.is_driver_call();
         for (place, time_ns) in parts.into_iter().filter(matters) {
             match self.parts.iter_mut().find(|(known, _)| *known == place) {
                 Some((_, total_ns)) => *total_ns = total_ns.saturating_add(time_ns),

@@ -2,6 +2,7 @@
 
 mod decode;
 mod encode;
+mod flight;
 pub mod framing;
 mod opened;
 mod reader;
@@ -16,6 +17,7 @@ use std::io;
 
 pub use decode::decode;
 pub use encode::encode;
+pub use flight::FlightRecorder;
 use generated::tilescope as schema;
 pub use opened::{Opened, open};
 pub use reader::Capture;

@@ -12,6 +12,7 @@ use super::outputs::{Outcome, Outputs};
 use super::summary_file::SummaryFile;
 use super::{BatchBuilder, PATIENCE};
 use crate::analysis::{Analysis, Figures, Summary};
+use crate::capture::FlightRecorder;
 use crate::model::{Definition, Event, EventKind, Mark, Origin, WHOLE};
 use crate::recording::Drain;
 use crate::settings::{Setting, SettingError};
@@ -169,6 +170,7 @@ struct Worker {
     figures: Arc<ArcSwap<Figures>>,
     subscribers: Vec<Subscriber>,
     outputs: Outputs,
+    flight_recorder: FlightRecorder,
     /// The count of tunable edits that has been published.
     tunable_edits: u32,
     summary_file: Option<SummaryFile>,
@@ -204,6 +206,7 @@ impl Worker {
             figures,
             subscribers: Vec::new(),
             outputs,
+            flight_recorder: FlightRecorder::default(),
             tunable_edits: 0,
             summary_file: None,
             last_summary: Instant::now(),
@@ -252,6 +255,7 @@ impl Worker {
             file.finish(self.analysis.summary());
         }
         self.outputs.finish();
+        self.flight_recorder.finish(&self.analysis);
         self.sources.stop();
     }
 
@@ -290,6 +294,7 @@ impl Worker {
     }
 
     fn change(&mut self, setting: Setting) {
+        self.flight_recorder.change(&setting);
         match setting {
             Setting::Period(period) => {
                 self.period = period;
@@ -343,6 +348,7 @@ impl Worker {
         self.figures.store(Arc::new(self.analysis.figures(None)));
         self.subscribers.retain_mut(|it| it.offer(&batch, self.builder.catalog()));
         self.outputs.offer(&batch, self.builder.catalog());
+        self.flight_recorder.offer(&batch, &self.analysis);
         if let Some(file) = &self.summary_file
             && self.last_summary.elapsed() + self.period / 2 >= SUMMARY_INTERVAL
         {

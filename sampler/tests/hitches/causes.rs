@@ -98,12 +98,40 @@ fn waiting_for_a_core_is_not_the_fault_of_the_block() {
 fn more_work_on_a_busy_machine_is_still_the_work() {
     let app = in_update(App::new(Gpu::Loads), |app| {
         app.block("load_map", |app| {
-            app.run(45.0);
-            app.lose_core(55.0);
+            app.run(20.0);
+            app.lose_core(80.0);
         });
     });
     assert_verdict(&app, Cause::Cpu, "load_map");
-    assert!(says(&app, "55.0 ms longer than usual for a core"));
+    assert!(says(&app, "80.0 ms longer than usual for a core"));
+}
+
+#[test]
+fn starved_rasterisers_are_the_cause_only_if_they_had_more_work() {
+    for (work_ms, cause, detail) in
+        [(30.0, Cause::Renderer, ""), (1.0, Cause::Unknown, "eglSwapBuffers")]
+    {
+        let app = in_swap(App::new(Gpu::Software), |app| {
+            app.await_task(APP, Engine::Renderer, work_ms);
+            app.sleep(100.0);
+        });
+        assert_verdict(&app, cause, detail);
+    }
+}
+
+#[test]
+fn waiting_for_a_core_that_the_samples_blur_is_not_called_sleep() {
+    let mut app = App::new(Gpu::Loads);
+    app.period_ms = 500.0;
+    for index in 0..300 {
+        let queued_ms = match index {
+            165 => 45.0,
+            150..180 => 0.0,
+            _ => 2.0,
+        };
+        app.frame_with(|app| app.lose_core(queued_ms), |_| {});
+    }
+    assert!(app.verdict().0 == Cause::Unknown && says(&app, "too busy"));
 }
 
 #[test]
@@ -237,9 +265,9 @@ fn too_little_evidence_is_unknown_and_says_why() {
     assert!(app.verdict().0 == Cause::Unknown && says(&app, "schedstat"));
 
     let app = in_update(App::new(Gpu::Loads), |app| {
-        app.run(25.0);
-        app.sleep(40.0);
-        app.lose_core(40.0);
+        app.run(9.0);
+        app.sleep(51.0);
+        app.lose_core(46.0);
     });
     assert!(app.verdict().0 == Cause::Unknown && says(&app, "no one thing"));
 

@@ -59,7 +59,7 @@ fn a_thread_that_only_waits_in_the_swap_is_not_the_limit_even_if_it_spins() {
 
 #[test]
 fn llvmpipe_is_bound_by_its_draws_or_its_workers_even_on_a_busy_machine() {
-    for starved_ms in [0.0, 30.0] {
+    for starved_ms in [0.0, 30.0, 180.0] {
         let geometry = figures(Gpu::Software, |app| {
             app.block("render", |app| app.draw(25.0));
             app.lose_core(starved_ms);
@@ -97,6 +97,34 @@ fn vsync_and_a_limiter_are_paced_with_the_headroom_of_the_busiest_part() {
     }
     let blind = figures(Gpu::Silent, vsync);
     assert_eq!((blind.bound, blind.headroom_pct), (Bound::Paced, None));
+}
+
+#[test]
+fn an_app_that_holds_its_pace_on_a_nearly_full_gpu_is_paced() {
+    for (own_ms, others_ms) in [(15.0, 0.0), (3.0, 12.0)] {
+        let figures = figures(Gpu::DeviceLoads, |app| {
+            app.start_task(APP, Engine::Gpu, own_ms);
+            app.start_task(OTHER, Engine::Gpu, others_ms);
+            app.run(2.0);
+            app.swap(|_| {});
+        });
+        assert_eq!(
+            (figures.bound, figures.headroom_pct.map(f64::round)),
+            (Bound::Paced, Some(10.0))
+        );
+    }
+}
+
+#[test]
+fn llvmpipe_at_a_round_rate_by_chance_is_not_paced() {
+    let figures = figures(Gpu::Software, |app| {
+        app.draw(8.0);
+        app.call(SpanKind::Swap, "eglSwapBuffers", |app| {
+            app.await_task(APP, Engine::Renderer, 12.0)
+        });
+        app.present();
+    });
+    assert_eq!(figures.bound, Bound::Renderer);
 }
 
 #[test]

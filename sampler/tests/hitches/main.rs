@@ -2,5 +2,6 @@
 
 mod causes;
 mod detection;
+mod flight;
 mod limits;
 mod script;

@@ -2,7 +2,7 @@
 
 use super::comparison::{Change, Comparison, overlap_ms};
 use super::gpu::{GpuEvidence, Work, most_grown};
-use super::{Cause, Hitch};
+use super::{Cause, Hitch, MIN_EXTRA_MS, SLOW_RATIO};
 use crate::analysis::trail::{Place, Step, deepest_block};
 use crate::clock::to_ms;
 use crate::model::SpanKind::{
@@ -23,7 +23,7 @@ const OVERLAY: &str = "the Tilescope overlay";
 
 const NO_GPU_SOURCE: &str = "no source gave the GPU's load; `tilescope probe` says what to enable";
 const NO_HOOKS: &str = "GL calls are not timed, so this may include the driver; use \
-                        `tilescope run` or the timed loader, with driver_calls on";
+                        `tilescope run` or the timed loader, with blocks and driver_calls on";
 const NO_BLOCK: &str = "no timing block covers it; add blocks to see where";
 const LOST_DATA: &str = "events were lost during this frame; record fewer";
 
@@ -128,6 +128,10 @@ impl<'a> Case<'a> {
         extra_ms >= 0.5 * self.to_explain_ms
     }
 
+    fn is_a_hitch_alone(&self, extra_ms: f64) -> bool {
+        extra_ms >= MIN_EXTRA_MS.max(self.frames.change(Step::ms).usual * (SLOW_RATIO - 1.0))
+    }
+
     fn is_in(&self, kinds: &[SpanKind]) -> bool {
         let rounding_ms = if kinds.contains(&Swap) { self.rounding_ms } else { 0.0 };
         self.explains(self.frames.time_in(kinds).extra() - rounding_ms)
@@ -139,7 +143,8 @@ impl<'a> Case<'a> {
             return self.in_driver().unwrap_or(Verdict::new(Cause::Unknown).noting([why]));
         }
         // More work also means more waiting for a core on a busy machine, and the work came first.
-        let has_more_work = self.ran_ms >= 0.3 * self.to_explain_ms;
+        let has_more_work =
+            self.is_a_hitch_alone(self.ran_ms) || self.ran_ms >= 0.3 * self.to_explain_ms;
         let queued_ms = self.queued_ms.unwrap_or(0.0);
         if self.explains(queued_ms) && !has_more_work {
             let preemptions = self.frames.count(|frame| frame.preemptions.into());
@@ -201,13 +206,9 @@ impl<'a> Case<'a> {
             return Verdict { detail: OVERLAY.into(), ..Verdict::new(cause) }.noting([line]);
         }
         let block = self.block();
-        let is_hooked = self.frames.has_spans(SpanKind::is_driver_call) || self.draws().now > 0.0;
+        let is_hooked = self.frames.has_spans(SpanKind::is_driver_call);
         (self.at(cause, block).noting(block.is_none().then_some(NO_BLOCK)))
             .noting((!is_hooked).then_some(NO_HOOKS))
-    }
-
-    fn draws(&self) -> Change {
-        self.frames.count(|frame| frame.draws.into())
     }
 
     fn in_driver(&self) -> Option<Verdict> {
@@ -225,7 +226,7 @@ impl<'a> Case<'a> {
     }
 
     fn running(&self) -> Verdict {
-        let draws = self.draws();
+        let draws = self.frames.count(|frame| frame.draws.into());
         let has_more_draws = draws.now > 1.5 * draws.usual;
         let call = self.frames.main_call(&[Draw]).filter(|_| self.is_in(&[Draw]));
         if self.frames.catalog.origin.is_software_rendered() {
@@ -254,9 +255,13 @@ impl<'a> Case<'a> {
         let has_faults = faults.extra() > 0.0;
         let verdict = self.in_own_code(Cause::Blocked);
         let may_be_swap = !self.frames.has_spans(|kind| kind == Swap) && self.gpu.own.is_empty();
+        let sleeps = self.frames.count(|frame| frame.sleeps.into());
         let doubt = match self.queued_ms {
             _ if has_faults => None,
             None => Some("sleep cannot be told from waiting for a core without /proc's schedstat"),
+            Some(_) if sleeps.extra() <= 0.0 && self.explains(self.frames.most_queued_ms()) => {
+                Some("the machine is too busy to tell sleep from waiting for a core")
+            }
             Some(_) if !verdict.detail.is_empty() => None,
             Some(_) if may_be_swap => Some(NO_GPU_SOURCE),
             Some(_) if self.surge_of_another().is_some() => {
@@ -264,7 +269,6 @@ impl<'a> Case<'a> {
             }
             Some(_) => None,
         };
-        let sleeps = self.frames.count(|frame| frame.sleeps.into());
         Verdict { cause: if doubt.is_some() { Cause::Unknown } else { Cause::Blocked }, ..verdict }
             .noting([format!("it was off its core for {:.1} ms more", self.slept_ms)])
             .noting([sleeps.counted("sleeps")])
@@ -285,7 +289,8 @@ impl<'a> Case<'a> {
             Some(work) => format!("{}, which is too little", self.line_about_work(work)),
             None => NO_GPU_SOURCE.into(),
         };
-        self.at(Cause::Unknown, call).noting([why])
+        let starved = "llvmpipe's threads may have lacked a core; try a quieter machine";
+        self.at(Cause::Unknown, call).noting([why]).noting(is_software.then_some(starved))
     }
 
     /// Work of another process, beyond what it would have done anyway in so long a frame.
@@ -309,10 +314,13 @@ impl<'a> Case<'a> {
         let engines = self.gpu.own.iter().filter(|it| !is_software || it.engine != Engine::Tiler);
         // Engines take turns on one frame, so it is their sum that must account for the wait.
         let own_ms: f64 = engines.clone().map(|work| work.busy.extra().max(0.0)).sum();
+        // llvmpipe's threads share the cores, so more work can take them many times its CPU time.
+        let is_enough =
+            self.explains(own_ms) || is_software && is_in_gl && self.is_a_hitch_alone(own_ms);
         let own = most_grown(engines).filter(|work| {
             let is_the_call_itself =
                 !matches!(work.engine, Engine::Tiler | Engine::Renderer) && self.is_in(DRIVER_WORK);
-            self.explains(own_ms) && !is_the_call_itself && (work.pid != WHOLE || other.is_none())
+            is_enough && !is_the_call_itself && (work.pid != WHOLE || other.is_none())
         });
         let work = most_grown(own.iter().chain(&other))?;
 

@@ -85,8 +85,6 @@ impl Comparison<'_> {
     /// so what the rest of their time usually takes is subtracted. Work may be booked `late_ns`.
     pub fn busy(&self, key: SeriesKey, grows: Grows, late_ns: u64) -> Option<Change> {
         let ([start_ns, end_ns], [from_ns, to_ns]) = (self.times_ns(), self.context_ns());
-        let length_ms = |sample: &Sample| to_ms(sample.end_ns.saturating_sub(sample.start_ns));
-        let busy_ms = |sample: &Sample| sample.mean / 100.0 * length_ms(sample);
         let last_ns = self.trail.steps.back()?.frame.end_ns;
         let units = |from_ns: u64, to_ns: u64| match grows {
             Grows::WithFrames => self.trail.frames_between(from_ns, to_ns.min(last_ns)),
@@ -113,6 +111,18 @@ impl Comparison<'_> {
         Some(Change { now: (usual + extra_ms).clamp(0.0, self.slow.ms()), usual })
     }
 
+    fn run_queue(&self) -> Option<SeriesKey> {
+        let counter = self.catalog.counters.values().find(|it| it.info.role == Role::RunQueueWait);
+        Some((counter?.id, self.catalog.origin.pid))
+    }
+
+    /// All the waiting for a core that may have fallen in the slow frame.
+    pub fn most_queued_ms(&self) -> f64 {
+        let [start_ns, end_ns] = self.times_ns();
+        let during = |key| self.around.series.range(key, start_ns, end_ns);
+        self.run_queue().into_iter().flat_map(during).map(busy_ms).sum()
+    }
+
     /// How much longer than usual the thread waited for a core, if that can be known.
     pub fn extra_queued_ms(&self) -> Option<f64> {
         let off_core = self.change(|step| step.ms() - step.cpu_ms());
@@ -120,10 +130,7 @@ impl Comparison<'_> {
         if frame.sleeps == 0 {
             return (frame.preemptions > 0).then(|| off_core.extra().max(0.0));
         }
-        let mut counters = self.catalog.counters.values();
-        let measured = counters.find(|it| it.info.role == Role::RunQueueWait).and_then(|counter| {
-            self.busy((counter.id, self.catalog.origin.pid), Grows::WithTime, 0)
-        });
+        let measured = self.run_queue().and_then(|key| self.busy(key, Grows::WithTime, 0));
         let usual_share = self.change(Step::ms).usual / self.slow.ms();
         match measured {
             Some(queued) => {
@@ -132,6 +139,10 @@ impl Comparison<'_> {
             None => (self.count(|it| it.preemptions.into()).extra() <= 0.0).then_some(0.0),
         }
     }
+}
+
+fn busy_ms(sample: &Sample) -> f64 {
+    sample.mean / 100.0 * to_ms(sample.end_ns.saturating_sub(sample.start_ns))
 }
 
 pub(super) fn overlap_ms(a_ns: [u64; 2], b_ns: [u64; 2]) -> f64 {

@@ -42,6 +42,18 @@ pub enum Cause {
 }
 
 impl Cause {
+    pub(crate) const ALL: [Self; 9] = [
+        Self::Cpu,
+        Self::Blocked,
+        Self::Preempted,
+        Self::Driver,
+        Self::Tiler,
+        Self::Renderer,
+        Self::Gpu,
+        Self::OtherProcess,
+        Self::Unknown,
+    ];
+
     /// Its key in JSON, and its name for people.
     fn words(self) -> [&'static str; 2] {
         match self {

@@ -1,0 +1,45 @@
+//! What the analysis costs the sampler thread, as a share of the time that its batches cover.
+
+use std::hint::black_box;
+
+use tilescope_sampler::analysis::Analysis;
+use tilescope_sampler::clock::MILLISECOND_NS;
+use tilescope_sampler::model::{Batch, Frame, Span};
+use tilescope_sampler::os;
+
+const BLOCKS_A_FRAME: u64 = 1000;
+const FRAME_NS: u64 = 16_666_667;
+
+/// Six frames, the last of which takes `extra_ns` longer.
+fn batch(start_ns: u64, names: u64, extra_ns: u64) -> Batch {
+    let mut batch = Batch { start_ns, end_ns: start_ns, ..Batch::default() };
+    for duration_ns in [0, 0, 0, 0, 0, extra_ns].map(|extra_ns| FRAME_NS + extra_ns) {
+        let block_ns = duration_ns / BLOCKS_A_FRAME;
+        batch.spans.extend((0..BLOCKS_A_FRAME).map(|index| {
+            let (start_ns, name) = (batch.end_ns + index * block_ns, (index % names) as u32);
+            Span { start_ns, end_ns: start_ns + block_ns, name, owner: 1, ..Span::default() }
+        }));
+        batch.end_ns += duration_ns;
+        let (end_ns, cpu_ns) = (batch.end_ns, duration_ns);
+        batch.frames.push(Frame { tid: 1, end_ns, duration_ns, cpu_ns, ..Frame::default() });
+    }
+    batch
+}
+
+fn main() {
+    println!("| Analysis of 1,000 blocks a frame at 60 FPS | Share of a core |\n|---|---:|");
+    for (names, hitch_ms) in [(20, 0), (20, 100), (1000, 100)] {
+        let (mut analysis, mut cpu_ns) = (Analysis::default(), 0);
+        for index in 0..3000 {
+            let extra_ns = if index % 10 == 9 { hitch_ms * MILLISECOND_NS } else { 0 };
+            let batch = batch(analysis.now_ns, names, extra_ns);
+            let start_ns = os::thread_cpu_ns();
+            analysis.push(&batch);
+            black_box(analysis.figures(None));
+            cpu_ns += os::thread_cpu_ns() - start_ns;
+        }
+        let hitches: u64 = analysis.figures(None).hitches.iter().map(|group| group.count).sum();
+        let pct = 100.0 * cpu_ns as f64 / analysis.now_ns as f64;
+        println!("| {names} names, {hitches} hitches in 5 minutes | {pct:.2} % |");
+    }
+}
