@@ -1,10 +1,11 @@
 //! The time to lay out and tessellate the timeline, against the number of spans in the history.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use tilescope::Input;
 use tilescope::internal::Viewer;
 use tilescope_sampler::model::{Batch, Definition, Engine, Frame, Origin, Span, SpanKind};
+use tilescope_sampler::os::thread_cpu_ns;
 
 const SURFACE_PX: [u32; 2] = [1920, 1080];
 const FRAME_NS: u64 = 16_000_000;
@@ -62,9 +63,10 @@ fn measure(spans: u64) -> Vec<Duration> {
     let mut clock = Duration::ZERO;
     let mut lay_out = |viewer: &mut Viewer| {
         clock += Duration::from_millis(50);
-        let start = Instant::now();
+        // CPU time, so that a busy machine does not count.
+        let start_ns = thread_cpu_ns();
         viewer.lay_out(SURFACE_PX, None, clock);
-        start.elapsed()
+        Duration::from_nanos(thread_cpu_ns() - start_ns)
     };
     // The first zooms all the way out. Each of the others zooms in by a factor of 1.6.
     let turns = [-100.0].into_iter().chain([1.9; 40]);

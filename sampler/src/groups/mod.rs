@@ -79,9 +79,9 @@ impl Format {
     }
 }
 
-/// Names ignore letter case and the spaces around them.
+/// Names ignore letter case, and which spaces part their words.
 pub fn folded(name: &str) -> String {
-    name.trim().to_lowercase()
+    Vec::from_iter(name.split_whitespace()).join(" ").to_lowercase()
 }
 
 impl Groups {

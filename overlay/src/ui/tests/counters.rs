@@ -64,7 +64,7 @@ fn a_derived_counter_is_checked_as_it_is_defined() {
         rig.tap(&["Key Clear"]);
     }
     rig.tap(&["Key p", "Key a", "app/particles"]);
-    rig.answer(" / [512/Renderer load] * FPS");
+    rig.answer(" / [512/Renderer\u{a0}load] * FPS");
     rig.shows(&["Now 6,250", "Input app/particles = 2,000", "Input frames/FPS = 62.5"]);
 }
 
