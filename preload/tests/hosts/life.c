@@ -70,8 +70,9 @@ static void bad_swaps(void) {
 static void contexts(void) {
     pbuffer first = open_with_hud(EGL_NO_CONTEXT), unshared = pbuffer_open(EGL_NO_CONTEXT);
     make_textures();
-    until_hud(unshared, 1);
-    int textures = live_textures();
+    // Ours, the overlay's font and its two pictures, the second of which comes a little later.
+    const int textures = 20 + 3;
+    while (live_textures() < textures) until_hud(unshared, 1);
     assert(eglDestroyContext(first.display, first.context));
     until_hud(unshared, 1);
     assert(live_textures() == textures);
