@@ -18,6 +18,8 @@ const FRAME_INTERVAL: Duration = Duration::from_micros(16_667);
 
 /// Runs in a child. When its input closes, it checks that the stalled clients did lose batches.
 fn be_clients(port: u16) {
+    // They stand for other machines, so their own work should not take the app's cores.
+    tilescope_sampler::os::lower_priority();
     let address = Address::Tcp("127.0.0.1".into(), port);
     let connect = || Client::connect(&address, "", Wants::Batches).unwrap();
     for client in (0..READING).map(|_| connect()) {

@@ -162,3 +162,14 @@ pub(crate) fn dismiss_injected_copy(own_static: *const libc::c_void) {
         }
     }
 }
+
+/// Makes the calling thread, and those that it starts, give way to the host's when cores are short.
+pub fn lower_priority() {
+    const NICENESS: libc::c_int = 10;
+    // SAFETY: all zeroes is valid for this policy, and on Linux both calls affect only this thread.
+    unsafe {
+        // A batch thread preempts nothing when it wakes.
+        libc::pthread_setschedparam(libc::pthread_self(), libc::SCHED_BATCH, &std::mem::zeroed());
+        libc::setpriority(libc::PRIO_PROCESS, 0, NICENESS);
+    }
+}

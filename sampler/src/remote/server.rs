@@ -146,6 +146,8 @@ impl Listener {
     }
 
     fn serve(self, shared: Shared, stopped: &UnixStream) {
+        // Every client's thread wakes at each batch, and would take the render thread's core.
+        os::lower_priority();
         let shared = Arc::new(shared);
         let (connected, all_gone): (Sender<()>, _) = crossbeam_channel::bounded(0);
         let mut connections: Vec<Weak<Connection>> = Vec::new();
