@@ -92,7 +92,13 @@ fn two_hundred_exits_with_workers_recording_all_end_cleanly() {
         let _ = std::fs::remove_file(&summary);
         let mut command = Command::new("timeout");
         command.arg("60").arg(&program).arg(seed.to_string()).env("EGL_PLATFORM", "surfaceless");
-        output_of(command.env("TILESCOPE", format!("period_ms=10,summary={}", summary.display())));
+        command.env("TILESCOPE", format!("period_ms=10,summary={}", summary.display()));
+        let output = command.output().unwrap();
+        let stderr = String::from_utf8_lossy(&output.stderr);
+        assert!(
+            output.status.success() && !stderr.contains("tilescope_"),
+            "seed {seed}: {output:?}"
+        );
         assert!(summary.exists(), "seed {seed}");
     }
 }

@@ -6,7 +6,7 @@ mod outputs;
 mod sampler;
 mod summary_file;
 
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU8};
 use std::sync::{Arc, Mutex, Once, PoisonError, TryLockError};
 use std::time::Duration;
@@ -31,6 +31,7 @@ static CURRENT: ArcSwapOption<Sampler> = ArcSwapOption::const_empty();
 static LIFECYCLE: Mutex<()> = Mutex::new(());
 /// A forked child has none of our threads, and our locks may be held for ever in it.
 static FORKED: AtomicBool = AtomicBool::new(false);
+static IS_EXITING: AtomicBool = AtomicBool::new(false);
 static KEEPS_SHADERS: AtomicBool = AtomicBool::new(false);
 static TIMES_GPU_BLOCKS: AtomicBool = AtomicBool::new(false);
 static DRIVER_CALLS: AtomicU8 = AtomicU8::new(DriverCalls::Expensive as u8);
@@ -82,7 +83,13 @@ fn stop() {
     }
 }
 
+/// Whether the process has called `exit`. Its other threads may still be recording.
+pub fn is_exiting() -> bool {
+    IS_EXITING.load(SeqCst)
+}
+
 extern "C" fn at_exit() {
+    IS_EXITING.store(true, SeqCst);
     if FORKED.load(Relaxed) {
         return;
     }
