@@ -19,8 +19,7 @@ use functions::{Driver, Symbols};
 use guard::{Guard, State};
 use objects::Object;
 use painter::Painter;
-use tilescope_sampler::session::{self, Command};
-use tilescope_sampler::{COMPILED_IN, clock, diagnostics, recording, warn_once};
+use tilescope_sampler::{COMPILED_IN, clock, diagnostics, recording, session, warn_once};
 
 use crate::screen::Screen;
 use crate::{Input, Rect, hooks};
@@ -207,10 +206,7 @@ impl Backend {
             };
             self.gl = Gl::new(&self.symbols, &driver).map_err(|why| self.fail(&why)).ok();
             hooks::set_software_rendered(driver.renderer.contains("llvmpipe"));
-            session::send(Command::Renderer {
-                gl_renderer: driver.renderer,
-                gl_version: driver.version_text,
-            });
+            session::set_renderer(driver.renderer, driver.version_text);
         }
         self.gl.as_ref()
     }

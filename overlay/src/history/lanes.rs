@@ -9,6 +9,8 @@ pub(crate) const MAX_LANES: usize = 256;
 const MAX_LEVELS: usize = 64;
 /// How far a task's start may be from the end of its time in the queue.
 const HANDOVER_NS: u64 = 1000;
+/// A lane that has been still for this long, as after its thread's exit, gives way to a new one.
+const STILL_NS: u64 = tilescope_sampler::clock::SECOND_NS;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum LaneKey {
@@ -133,7 +135,7 @@ impl std::ops::Deref for Lanes {
 }
 
 impl Lanes {
-    /// Returns how many spans found no lane.
+    /// Returns how many spans found no lane, or lost theirs.
     pub fn push(&mut self, spans: &[Span], frames: &[Frame]) -> u64 {
         let mut arrivals = BTreeMap::<LaneKey, Vec<Item>>::new();
         let mut add = |key, span: Span| {
@@ -158,8 +160,11 @@ impl Lanes {
         let mut homeless = 0;
         for (key, mut items) in arrivals {
             if self.len() >= MAX_LANES && !self.contains_key(&key) {
-                homeless += items.len() as u64;
-                continue;
+                let dropped = self.drop_stillest(items[0].end_ns.saturating_sub(STILL_NS));
+                homeless += dropped.unwrap_or(items.len()) as u64;
+                if dropped.is_none() {
+                    continue;
+                }
             }
             if let LaneKey::Engine(..) = key {
                 items.iter_mut().for_each(|it| it.submitted_ns = self.submission_ns(&it.span));
@@ -168,6 +173,15 @@ impl Lanes {
             if key.is_nested() { nest(levels, items) } else { pack(levels, items) }
         }
         homeless
+    }
+
+    /// Drops the lane that ended first, if it did so before a time. Returns how many spans it held.
+    fn drop_stillest(&mut self, before_ns: u64) -> Option<usize> {
+        let end_ns =
+            |levels: &[Level]| levels.iter().flat_map(|it| it.back()).map(|it| it.end_ns).max();
+        let (end_ns, key) = self.iter().map(|(key, levels)| (end_ns(levels), *key)).min()?;
+        let levels = (end_ns < Some(before_ns)).then(|| self.0.remove(&key))??;
+        Some(levels.iter().map(|level| level.len()).sum())
     }
 
     fn submission_ns(&self, task: &Span) -> u64 {
@@ -241,6 +255,20 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+
+    #[test]
+    fn a_new_thread_takes_the_lane_of_one_that_is_long_gone() {
+        let mut lanes = Lanes::default();
+        let mut lost = 0;
+        for owner in 1..=1000 {
+            let start_ns = u64::from(owner) * STILL_NS / 10;
+            let span = Span { start_ns, end_ns: start_ns + 1, owner, ..Span::default() };
+            lost += lanes.push(&[Span { owner: 0, ..span }, span], &[]);
+            assert!(lanes.contains_key(&LaneKey::Blocks(owner)));
+        }
+        assert_eq!((lanes.len(), lost), (MAX_LANES, 1000 - 255));
+        assert_eq!(lanes[&LaneKey::Blocks(0)][0].len(), 1000);
+    }
 
     proptest! {
         #![proptest_config(tilescope_testkit::seeded())]

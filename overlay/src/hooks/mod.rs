@@ -6,6 +6,7 @@ mod call;
 mod hook;
 mod objects;
 mod queries;
+mod recent;
 mod table;
 mod timing;
 

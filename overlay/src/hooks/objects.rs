@@ -1,16 +1,17 @@
 //! What is known of the host's render targets and programs, so that a draw can name them.
 
-use std::collections::HashMap;
-use std::hash::Hash;
+use std::collections::BTreeMap;
 use std::sync::{LazyLock, Mutex, MutexGuard};
 
-use tilescope_sampler::model::{Definition, Program, RenderTarget, Text};
+use tilescope_sampler::clock::{self, SECOND_NS};
+use tilescope_sampler::model::{Definition, MAX_GL_OBJECTS, Program, RenderTarget, Text};
 use tilescope_sampler::session::{self, Command};
 
+use super::recent::Recent;
 use super::{Image, queries};
 
-/// A table with this many entries is emptied, and fills again with what is still used.
-const MAX_ENTRIES: usize = 8192;
+/// How often an object in use is defined again, while new ones push others out of the catalog.
+const REPEAT_NS: u64 = 5 * SECOND_NS;
 const MAX_GLSL_BYTES: usize = 1 << 20;
 
 /// Whose GL names these are. Framebuffers belong to a context, the rest to its share group.
@@ -40,13 +41,42 @@ pub(super) struct ProgramUse {
     pub has_drawn: bool,
 }
 
+/// When the sampler last took an object's definition.
+#[derive(Clone, Copy, Default)]
+struct Told {
+    /// No run has the number 0.
+    run: u32,
+    last_id: u32,
+    time_ns: u64,
+}
+
+impl Told {
+    /// Sends the definition if the sampler may lack it. Returns false if it could not be reached.
+    fn renew(&mut self, last_id: u32, definition: impl FnOnce() -> Definition) -> bool {
+        let run = session::run_number();
+        let may_be_forgotten = last_id != self.last_id && last_id as usize > MAX_GL_OBJECTS;
+        let is_due = || clock::now_ns() >= self.time_ns + REPEAT_NS;
+        if run == self.run && run != 0 && !(may_be_forgotten && is_due()) {
+            return true;
+        }
+        let is_taken = session::current().is_some_and(|it| it.send(Command::Define(definition())));
+        if is_taken {
+            *self = Self { run, last_id, time_ns: clock::now_ns() };
+        }
+        is_taken
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Objects {
-    images: HashMap<(u64, Image), Storage>,
-    attachments: HashMap<(u64, u32), Attachment>,
-    windows: HashMap<u64, Storage>,
-    target_ids: HashMap<(u32, Storage), u32>,
-    programs: HashMap<(u64, u32), (ProgramUse, Option<Program>)>,
+    images: Recent<(u64, Image), Storage>,
+    attachments: Recent<(u64, u32), Attachment>,
+    windows: Recent<u64, Storage>,
+    target_ids: Recent<(u32, Storage), (u32, Told)>,
+    programs: Recent<(u64, u32), (ProgramUse, Told)>,
+    /// By id, the programs whose GLSL is kept, and the value of `uses` at their last use.
+    with_glsl: BTreeMap<u32, (Program, u64)>,
+    uses: u64,
     last_id: u32,
     glsl_bytes: usize,
 }
@@ -55,13 +85,6 @@ pub(super) struct Objects {
 pub(super) fn lock() -> Option<MutexGuard<'static, Objects>> {
     static OBJECTS: LazyLock<Mutex<Objects>> = LazyLock::new(Mutex::default);
     OBJECTS.try_lock().ok()
-}
-
-fn insert<K: Hash + Eq, V>(table: &mut HashMap<K, V>, key: K, value: V) {
-    if table.len() >= MAX_ENTRIES {
-        table.clear();
-    }
-    table.insert(key, value);
 }
 
 impl Objects {
@@ -78,7 +101,7 @@ impl Objects {
             size_px: size_px.map(|side| side.max(0) as u32),
             format: format_name(format),
         };
-        insert(&mut self.images, (scope.share_group, image), storage);
+        self.images.insert((scope.share_group, image), storage);
     }
 
     /// A framebuffer is described by its first colour buffer, or else by its depth buffer.
@@ -91,21 +114,18 @@ impl Objects {
         let is_depth = matches!(point, glow::DEPTH_ATTACHMENT | glow::DEPTH_STENCIL_ATTACHMENT);
         if is_color || is_depth && !self.attachments.get(&key).is_some_and(|it| it.is_color) {
             let is_color = is_color && !matches!(image, Image::Texture(0) | Image::Renderbuffer(0));
-            insert(
-                &mut self.attachments,
-                key,
-                Attachment { image, level: level.clamp(0, 31) as u32, is_color },
-            );
+            self.attachments
+                .insert(key, Attachment { image, level: level.clamp(0, 31) as u32, is_color });
         }
     }
 
     pub fn describe_window(&mut self, scope: Scope, storage: Storage) {
-        insert(&mut self.windows, scope.context, storage);
+        self.windows.insert(scope.context, storage);
     }
 
     /// The id of a framebuffer as it is now; a new size gives a new id.
     pub fn target_id(&mut self, scope: Scope, framebuffer: u32) -> u32 {
-        let attached = || {
+        let mut attached = || {
             let attachment = self.attachments.get(&(scope.context, framebuffer))?;
             let whole = self.images.get(&(scope.share_group, attachment.image))?;
             let size_px = whole.size_px.map(|side| (side >> attachment.level).max(1));
@@ -114,39 +134,62 @@ impl Objects {
         let storage =
             if framebuffer == 0 { self.windows.get(&scope.context).cloned() } else { attached() };
         let key = (framebuffer, storage.unwrap_or_default());
-        if let Some(id) = self.target_ids.get(&key) {
-            return *id;
+        if self.target_ids.get(&key).is_none() {
+            let id = self.next_id();
+            self.target_ids.insert(key.clone(), (id, Told::default()));
         }
-        let (id, Storage { size_px: [width_px, height_px], format }) =
-            (self.next_id(), key.1.clone());
+        let Some(&mut (id, ref mut told)) = self.target_ids.get(&key) else { return 0 };
+        let (_, Storage { size_px: [width_px, height_px], format }) = key;
         let target = RenderTarget { id, framebuffer, width_px, height_px, format };
-        if !session::send(Command::Define(Definition::RenderTarget(target))) {
-            return 0;
-        }
-        insert(&mut self.target_ids, key, id);
-        id
+        if told.renew(self.last_id, || Definition::RenderTarget(target)) { id } else { 0 }
     }
 
     pub fn link(&mut self, scope: Scope, gl_name: u32) {
-        let shaders = session::keeps_shaders().then(|| queries::shaders(gl_name)).flatten();
-        let mut program =
-            Program { id: self.next_id(), gl_name, shaders: shaders.unwrap_or_default() };
-        if self.glsl_bytes + program.size_bytes() > MAX_GLSL_BYTES {
-            program.shaders.clear();
+        let id = self.next_id();
+        if let Some(shaders) = session::keeps_shaders().then(|| queries::shaders(gl_name)).flatten()
+        {
+            self.keep_glsl(Program { id, gl_name, shaders });
         }
-        self.glsl_bytes += program.size_bytes();
-        let usage = ProgramUse { id: program.id, has_drawn: false };
-        insert(&mut self.programs, (scope.share_group, gl_name), (usage, Some(program)));
+        let usage = ProgramUse { id, has_drawn: false };
+        self.programs.insert((scope.share_group, gl_name), (usage, Told::default()));
+    }
+
+    /// The programs that were used longest ago give up their GLSL, here and in every consumer.
+    fn keep_glsl(&mut self, program: Program) {
+        while self.glsl_bytes + program.size_bytes() > MAX_GLSL_BYTES {
+            let stalest = self.with_glsl.values().min_by_key(|(_, used)| *used);
+            let Some((&Program { id, gl_name, .. }, bytes)) =
+                stalest.map(|(it, _)| (it, it.size_bytes()))
+            else {
+                return;
+            };
+            let bare = Definition::Program(Program { id, gl_name, shaders: Vec::new() });
+            if session::current().is_some_and(|sampler| !sampler.send(Command::Define(bare))) {
+                return;
+            }
+            self.with_glsl.remove(&id);
+            self.glsl_bytes -= bytes;
+        }
+        if program.size_bytes() > 0 {
+            self.glsl_bytes += program.size_bytes();
+            self.with_glsl.insert(program.id, (program, self.uses));
+        }
     }
 
     /// What was known of a program before this draw.
     pub fn draw_with(&mut self, scope: Scope, gl_name: u32) -> ProgramUse {
-        let Some((usage, unsent)) = self.programs.get_mut(&(scope.share_group, gl_name)) else {
+        let Some((usage, told)) = self.programs.get(&(scope.share_group, gl_name)) else {
             return ProgramUse { id: 0, has_drawn: true };
         };
+        self.uses += 1;
+        let with_glsl = self.with_glsl.get_mut(&usage.id).map(|(program, used)| {
+            *used = self.uses;
+            &*program
+        });
         // Not at the link, which in an injected app comes before there is a sampler to tell.
-        unsent.take_if(|program| {
-            session::send(Command::Define(Definition::Program(program.clone())))
+        told.renew(self.last_id, || {
+            let bare = Program { id: usage.id, gl_name, shaders: Vec::new() };
+            Definition::Program(with_glsl.cloned().unwrap_or(bare))
         });
         std::mem::replace(usage, ProgramUse { has_drawn: true, ..*usage })
     }

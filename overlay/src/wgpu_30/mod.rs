@@ -24,7 +24,7 @@ use gpu::Gpu;
 use gpu_blocks::GpuBlocks;
 use painter::Painter;
 use tilescope_sampler::recording::FrameWork;
-use tilescope_sampler::session::{self, Command};
+use tilescope_sampler::session;
 use tilescope_sampler::{COMPILED_IN, clock, diagnostics, warn_once};
 
 use crate::screen::Screen;
@@ -232,7 +232,7 @@ impl Backend {
         screen.max_texture_px = device.limits().max_texture_dimension_2d;
         let wgpu::AdapterInfo { name, backend, driver_info, .. } = device.adapter_info();
         let gl_version = format!("{driver_info}, through wgpu on {backend}");
-        session::send(Command::Renderer { gl_renderer: name, gl_version });
+        session::set_renderer(name, gl_version);
         let gpu = Gpu { device: device.clone(), queue: queue.clone() };
         Self { gpu, painter: None, gpu_blocks: GpuBlocks::new(device), has_failed: false }
     }

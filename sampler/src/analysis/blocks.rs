@@ -1,8 +1,9 @@
 //! Totals of the app's timing blocks, for the whole run and for the last second.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
 
-use crate::model::{Batch, MAX_NAMES, NameId, SpanKind};
+use crate::model::{Batch, Catalog, MAX_NAMES, NameId, SpanKind, TOO_MANY_NAMES};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct BlockTotals {
@@ -28,29 +29,32 @@ struct BatchTotals {
 
 #[derive(Default)]
 pub(super) struct BlockStatistics {
-    pub run: BTreeMap<NameId, BlockTotals>,
+    /// By text, since a name can lose its id and get another. Each has the first id that it had.
+    run: BTreeMap<Arc<str>, (NameId, BlockTotals)>,
     recent: VecDeque<BatchTotals>,
-    /// Indexed by name, since a look-up for each span would be most of the sampler's work.
-    scratch: Vec<BlockTotals>,
+    /// Indexed by a name's slot, since a look-up for each span would be most of the sampler's work.
+    scratch: Vec<(NameId, BlockTotals)>,
 }
 
 impl BlockStatistics {
-    pub fn push(&mut self, batch: &Batch, recent_start_ns: u64) {
-        for span in &batch.spans {
-            let index = span.name as usize;
-            if span.kind == SpanKind::Block && index < MAX_NAMES {
-                if index >= self.scratch.len() {
-                    self.scratch.resize(index + 1, BlockTotals::default());
-                }
-                let duration_ns = span.duration_ns();
-                let one = BlockTotals { count: 1, total_ns: duration_ns, max_ns: duration_ns };
-                self.scratch[index].merge(one);
+    pub fn push(&mut self, batch: &Batch, recent_start_ns: u64, catalog: &Catalog) {
+        let mut by_name = Vec::new();
+        for span in batch.spans.iter().filter(|span| span.kind == SpanKind::Block) {
+            let slot = span.name as usize % MAX_NAMES;
+            if slot >= self.scratch.len() {
+                self.scratch.resize(slot + 1, Default::default());
             }
+            let tally = &mut self.scratch[slot];
+            if tally.0 != span.name {
+                let other = std::mem::replace(tally, (span.name, BlockTotals::default()));
+                by_name.extend((other.1.count > 0).then_some(other));
+            }
+            let duration_ns = span.duration_ns();
+            tally.1.merge(BlockTotals { count: 1, total_ns: duration_ns, max_ns: duration_ns });
         }
-        let used = (0..).zip(self.scratch.drain(..)).filter(|(_, totals)| totals.count > 0);
-        let by_name: Vec<_> = used.collect();
-        for (name, totals) in &by_name {
-            self.run.entry(*name).or_default().merge(*totals);
+        by_name.extend(self.scratch.drain(..).filter(|(_, totals)| totals.count > 0));
+        for (id, totals) in &by_name {
+            self.add_to_run(*id, *totals, catalog);
         }
         const MAX_RECENT_BATCHES: usize = 128;
         self.recent.push_back(BatchTotals {
@@ -63,6 +67,25 @@ impl BlockStatistics {
         {
             self.recent.pop_front();
         }
+    }
+
+    /// The first names keep their rows for the whole run, so that every row is exact.
+    fn add_to_run(&mut self, id: NameId, totals: BlockTotals, catalog: &Catalog) {
+        let name = catalog.name(id);
+        let named = || self.run.len() - usize::from(self.run.contains_key(TOO_MANY_NAMES));
+        let has_room = self.run.contains_key(name) || named() < MAX_NAMES - 1;
+        let name = if has_room { name } else { TOO_MANY_NAMES };
+        match self.run.get_mut(name) {
+            Some((_, known)) => known.merge(totals),
+            None => _ = self.run.insert(name.into(), (id, totals)),
+        }
+    }
+
+    /// The totals of the whole run, in the order in which their names were first seen.
+    pub fn run(&self) -> impl Iterator<Item = (&str, BlockTotals)> {
+        let mut rows = Vec::from_iter(&self.run);
+        rows.sort_by_key(|(_, (id, _))| *id);
+        rows.into_iter().map(|(name, (_, totals))| (&**name, *totals))
     }
 
     /// The recent totals, and the time that they cover.

@@ -27,7 +27,7 @@ pub use series::{SeriesKey, SeriesStore, Spread};
 pub use summary::Summary;
 
 use crate::clock::SECOND_NS;
-use crate::model::{Batch, Catalog, EventKind, WHOLE};
+use crate::model::{Batch, Catalog, Definition, EventKind, WHOLE};
 
 /// The window of the live figures, unless the period is longer.
 pub const RECENT_NS: u64 = SECOND_NS;
@@ -58,6 +58,11 @@ impl Analysis {
         for definition in &batch.definitions {
             self.catalog.apply(definition);
         }
+        if batch.definitions.iter().any(|it| matches!(it, Definition::Counter(_))) {
+            for spreads in [&mut self.run, &mut self.since_last_frame] {
+                spreads.retain(|(id, _), _| self.catalog.counters.contains_key(id));
+            }
+        }
         for event in &batch.events {
             match event.kind {
                 EventKind::DataLoss => {
@@ -71,7 +76,7 @@ impl Analysis {
         }
         self.push_frames(batch);
         self.push_samples(batch);
-        self.blocks.push(batch, self.recent_start_ns());
+        self.blocks.push(batch, self.recent_start_ns(), &self.catalog);
         self.push_evidence(batch);
     }
 

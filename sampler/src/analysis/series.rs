@@ -76,6 +76,10 @@ impl SeriesStore {
                 samples.pop_front();
                 self.sample_count -= 1;
             }
+            // An app's counter keeps its last sample for good, and must not keep the room too.
+            if samples.capacity() > 4 * samples.len() {
+                samples.shrink_to(2 * samples.len());
+            }
             !samples.is_empty()
         });
     }
@@ -126,4 +130,24 @@ fn holds_at(last: &Sample, time_ns: u64, catalog: &Catalog) -> bool {
     let patience_ns = if length_ns == 0 { 2 * SECOND_NS } else { length_ns.saturating_mul(2) };
     time_ns <= last.end_ns.saturating_add(patience_ns)
         || catalog.counters.get(&last.counter).is_some_and(|it| it.info.role == Role::User)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::{Counter, CounterInfo, Definition, WHOLE};
+
+    #[test]
+    fn a_counter_that_the_app_has_stopped_setting_holds_one_sample_and_no_more_room() {
+        let (mut store, mut catalog) = (SeriesStore::default(), Catalog::default());
+        let info = CounterInfo::new("app", "level 1 enemies", "", Role::User, "");
+        catalog.apply(&Definition::Counter(Counter { id: 0, device: None, info, absent: None }));
+        for start_ns in 0..10_000 {
+            let (end_ns, mean, min, max) = (start_ns + 1, 7.0, 7.0, 7.0);
+            store.push(Sample { counter: 0, pid: WHOLE, start_ns, end_ns, mean, min, max });
+        }
+        store.forget_before(SECOND_NS, &catalog);
+        assert_eq!(store.at((0, WHOLE), SECOND_NS, &catalog).map(|it| it.mean), Some(7.0));
+        assert!(store.series[&(0, WHOLE)].capacity() <= 4);
+    }
 }

@@ -75,8 +75,8 @@ impl Analysis {
         if hitches.iter().any(|group| group.period_s.is_none()) {
             absent.insert("hitches.period_s".into(), "fewer than three came regularly".into());
         }
-        let blocks = self.blocks.run.iter().map(|(name, totals)| BlockSummary {
-            name: self.catalog.name(*name).to_owned(),
+        let blocks = self.blocks.run().map(|(name, totals)| BlockSummary {
+            name: name.to_owned(),
             count: totals.count,
             mean_ms: to_ms(totals.total_ns) / totals.count as f64,
             max_ms: to_ms(totals.max_ns),

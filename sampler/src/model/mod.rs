@@ -7,7 +7,9 @@ mod definition;
 mod tunable;
 
 pub use batch::{Batch, Event, EventKind, Frame, Mark, Sample, Span, SpanKind};
-pub use catalog::{Catalog, MAX_COUNTERS, MAX_NAMES, MAX_TUNABLES, Table};
+pub use catalog::{
+    Catalog, MAX_COUNTERS, MAX_GL_OBJECTS, MAX_NAMES, MAX_TUNABLES, Slots, TOO_MANY_NAMES, Table,
+};
 pub use counter::{Counter, CounterInfo, Engine, Role, Text};
 pub use definition::{Definition, Device, Origin, Program, RenderTarget, SourceState};
 pub use tunable::TunableValue;

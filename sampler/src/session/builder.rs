@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 
+use super::ids::Ids;
 use crate::model::{
     Batch, Catalog, Counter, CounterId, CounterInfo, Definition, Device, DeviceId, Event, Frame,
-    MAX_COUNTERS, MAX_NAMES, Mark, NameId, Role, Sample, Span, Text, WHOLE,
+    MAX_COUNTERS, MAX_NAMES, Mark, NameId, Role, Sample, Span, TOO_MANY_NAMES, Text, WHOLE,
 };
 use crate::sources::{Reading, Report};
 
@@ -16,7 +17,8 @@ const FULL_ITEMS: usize = 50_000;
 /// One drain of every ring can add far more, so this is the hard limit for each kind of item.
 const MAX_ITEMS: usize = 200_000;
 const MAX_USER_COUNTERS: usize = 512;
-/// Stands for every name that did not fit.
+/// The last slots are left for the counters that a consumer works out from frames.
+const COUNTER_SLOTS: usize = MAX_COUNTERS - 16;
 const OVERFLOW_NAME: NameId = 0;
 
 /// The values that the app gave one counter in this period.
@@ -32,9 +34,9 @@ type CounterKey = (Text, Text, Option<DeviceId>, bool);
 pub struct BatchBuilder {
     batch: Batch,
     catalog: Catalog,
-    name_ids: HashMap<Box<[u8]>, NameId>,
+    name_ids: Ids<MAX_NAMES>,
     counter_ids: HashMap<CounterKey, CounterId>,
-    user_counter_ids: HashMap<Box<[u8]>, CounterId>,
+    user_counter_ids: Ids<MAX_COUNTERS>,
     user_values: BTreeMap<CounterId, UserValues>,
     losses: BTreeMap<&'static str, Event>,
 }
@@ -44,13 +46,13 @@ impl BatchBuilder {
         let mut builder = Self {
             batch: Batch { start_ns, ..Batch::default() },
             catalog: Catalog::default(),
-            name_ids: HashMap::default(),
+            name_ids: Ids::default(),
             counter_ids: HashMap::default(),
-            user_counter_ids: HashMap::default(),
+            user_counter_ids: Ids::default(),
             user_values: BTreeMap::new(),
             losses: BTreeMap::new(),
         };
-        builder.name(b"(too many names)");
+        builder.define(Definition::Name(OVERFLOW_NAME, TOO_MANY_NAMES.into()));
         builder
     }
 
@@ -64,19 +66,21 @@ impl BatchBuilder {
         }
     }
 
+    /// An id holds for this batch. A name that is not asked for may lose its place to another.
     #[inline]
     pub fn name(&mut self, text: &[u8]) -> NameId {
-        self.name_ids.get(text).copied().unwrap_or_else(|| self.new_name(text))
+        self.name_ids.get(text, self.batch.start_ns).unwrap_or_else(|| self.new_name(text))
     }
 
     #[cold]
     fn new_name(&mut self, text: &[u8]) -> NameId {
-        if self.name_ids.len() == MAX_NAMES {
+        let (now_ns, next_slot) = (self.batch.start_ns, self.name_ids.len() + 1);
+        let free = (next_slot < MAX_NAMES).then_some(next_slot as NameId);
+        let Some(id) = free.or_else(|| self.name_ids.reclaim(now_ns)) else {
             self.lose_one("too many distinct names: keep changing numbers out of block names");
             return OVERFLOW_NAME;
-        }
-        let id = self.name_ids.len() as NameId;
-        self.name_ids.insert(text.into(), id);
+        };
+        self.name_ids.insert(text, id, now_ns);
         self.define(Definition::Name(id, String::from_utf8_lossy(text).into()));
         id
     }
@@ -135,7 +139,7 @@ impl BatchBuilder {
 
     /// `unit` may be padded with zeroes. A counter keeps the unit that it was first given.
     pub fn user_counter(&mut self, name: &[u8], unit: &[u8], value: f64) {
-        let known = self.user_counter_ids.get(name).copied();
+        let known = self.user_counter_ids.get(name, self.batch.start_ns);
         let Some(id) = known.or_else(|| self.new_user_counter(name, unit)) else { return };
         let none = UserValues { sum: 0.0, count: 0, min: f64::NAN, max: f64::NAN };
         let values = self.user_values.entry(id).or_insert(none);
@@ -149,19 +153,27 @@ impl BatchBuilder {
 
     #[cold]
     fn new_user_counter(&mut self, name: &[u8], unit: &[u8]) -> Option<CounterId> {
-        if self.user_counter_ids.len() == MAX_USER_COUNTERS {
+        let free =
+            self.free_counter_id().filter(|_| self.user_counter_ids.len() < MAX_USER_COUNTERS);
+        let Some(id) = free.or_else(|| self.user_counter_ids.reclaim(self.batch.start_ns)) else {
             self.lose_one("too many counters: keep changing numbers out of their names");
             return None;
-        }
+        };
         let text = |bytes| Cow::from(String::from_utf8_lossy(bytes).replace('\0', ""));
         let info = CounterInfo {
             name: text(name),
             unit: text(unit),
             ..CounterInfo::new("app", "", "", Role::User, "The mean of the values that the app set")
         };
-        let id = self.counter(None, info, Some("the app set no finite value".into()))?;
-        self.user_counter_ids.insert(name.into(), id);
+        let absent = Some("the app set no finite value".into());
+        self.define(Definition::Counter(Counter { id, device: None, info, absent }));
+        self.user_counter_ids.insert(name, id, self.batch.start_ns);
         Some(id)
+    }
+
+    fn free_counter_id(&self) -> Option<CounterId> {
+        let taken = self.counter_ids.len() + self.user_counter_ids.len();
+        (taken < COUNTER_SLOTS).then_some(taken as CounterId)
     }
 
     fn counter(
@@ -171,12 +183,12 @@ impl BatchBuilder {
         absent: Option<Text>,
     ) -> Option<CounterId> {
         let key = (info.source.clone(), info.name.clone(), device, info.per_process);
-        let next_id = self.counter_ids.len();
-        if next_id == MAX_COUNTERS && !self.counter_ids.contains_key(&key) {
+        let Some(id) = self.counter_ids.get(&key).copied().or_else(|| self.free_counter_id())
+        else {
             self.lose_one("the sources offer more counters than fit");
             return None;
-        }
-        let id = *self.counter_ids.entry(key).or_insert(next_id as CounterId);
+        };
+        self.counter_ids.insert(key, id);
         // The reason stays, so that a counter which comes and goes is not defined anew each time.
         let absent = absent.or_else(|| self.catalog.counters.get(&id)?.absent.clone());
         self.define(Definition::Counter(Counter { id, device, info, absent }));

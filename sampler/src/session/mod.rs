@@ -2,12 +2,13 @@
 
 mod builder;
 pub(crate) mod feed;
+mod ids;
 mod outputs;
 mod sampler;
 mod summary_file;
 
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicU8};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32};
 use std::sync::{Arc, Mutex, Once, PoisonError, TryLockError};
 use std::time::Duration;
 
@@ -29,6 +30,9 @@ pub const PATIENCE: Duration = Duration::from_secs(3);
 static CURRENT: ArcSwapOption<Sampler> = ArcSwapOption::const_empty();
 /// Orders starts and shutdowns.
 static LIFECYCLE: Mutex<()> = Mutex::new(());
+static STARTS: AtomicU32 = AtomicU32::new(0);
+/// `GL_RENDERER` and `GL_VERSION`. A context states them once, and may outlive a sampler.
+static RENDERER: ArcSwapOption<[String; 2]> = ArcSwapOption::const_empty();
 /// A forked child has none of our threads, and our locks may be held for ever in it.
 static FORKED: AtomicBool = AtomicBool::new(false);
 static IS_EXITING: AtomicBool = AtomicBool::new(false);
@@ -58,6 +62,8 @@ pub fn start(settings: Settings) -> bool {
     match Sampler::start(Options { settings, in_app: true, ..Options::default() }) {
         Ok(sampler) => {
             CURRENT.store(Some(Arc::new(sampler)));
+            STARTS.fetch_add(1, SeqCst);
+            send_renderer();
             recording::set_sampling(true);
             true
         }
@@ -121,6 +127,23 @@ pub fn current() -> Option<Arc<Sampler>> {
 /// Passes a command to the running sampler without waiting. Returns whether it was taken.
 pub fn send(command: Command) -> bool {
     current().is_some_and(|sampler| sampler.send(command))
+}
+
+/// Differs for each sampler of the process. A new one knows nothing that was sent to the last.
+pub fn run_number() -> u32 {
+    STARTS.load(SeqCst)
+}
+
+/// Tells this sampler, and every later one, what the app renders with.
+pub fn set_renderer(gl_renderer: String, gl_version: String) {
+    RENDERER.store(Some(Arc::new([gl_renderer, gl_version])));
+    send_renderer();
+}
+
+fn send_renderer() {
+    if let Some([gl_renderer, gl_version]) = RENDERER.load().as_deref().cloned() {
+        send(Command::Renderer { gl_renderer, gl_version });
+    }
 }
 
 /// Changes one setting while running. The keys and values are those of [`Settings`].

@@ -1,7 +1,9 @@
 //! Finds spans and marks by name.
 
+use std::collections::BTreeSet;
+
 use tilescope_sampler::groups::folded;
-use tilescope_sampler::model::MAX_NAMES;
+use tilescope_sampler::model::NameId;
 
 use super::{Found, Selection};
 use crate::history::{Item, LaneKey};
@@ -10,12 +12,12 @@ use crate::ui::scene::Scene;
 
 pub(super) struct Search {
     pub text: String,
-    /// By name, whether it contains the text.
-    matches: Vec<bool>,
+    /// The names that contain the text.
+    matches: BTreeSet<NameId>,
 }
 
 pub(in crate::ui) fn suggestions(scene: Scene<'_>, text: &str) -> Vec<Suggestion> {
-    let (wanted, mut seen) = (folded(text), std::collections::BTreeSet::new());
+    let (wanted, mut seen) = (folded(text), BTreeSet::new());
     let lanes = scene.records.lanes.iter().filter(|(lane, _)| !matches!(lane, LaneKey::Frames(_)));
     seen.extend(
         lanes.flat_map(|it| it.1).flat_map(|it| it.iter().rev().take(200)).map(|it| it.name),
@@ -38,16 +40,13 @@ pub(in crate::ui) fn suggestions(scene: Scene<'_>, text: &str) -> Vec<Suggestion
 
 impl Search {
     pub fn new(text: &str, scene: Scene<'_>) -> Self {
-        let (wanted, mut matches) = (folded(text), vec![false; MAX_NAMES]);
-        for (id, name) in scene.catalog.names.range(..MAX_NAMES as u32) {
-            matches[*id as usize] = folded(name).contains(&wanted);
-        }
+        let (wanted, names) = (folded(text), scene.catalog.names.iter());
+        let matches = names.filter(|it| folded(it.1).contains(&wanted)).map(|it| *it.0).collect();
         Self { text: text.trim().into(), matches }
     }
 
     pub fn finds_any<'a>(&self, lane: LaneKey, mut items: impl Iterator<Item = &'a Item>) -> bool {
-        !matches!(lane, LaneKey::Frames(_))
-            && items.any(|item| self.matches.get(item.name as usize) == Some(&true))
+        !matches!(lane, LaneKey::Frames(_)) && items.any(|item| self.matches.contains(&item.name))
     }
 
     /// The nearest match that starts after a time, or before it.
