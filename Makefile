@@ -1,4 +1,5 @@
 PREFIX ?= /usr/local
+MINUTES ?= 20
 CARGO_TARGET_DIR ?= target
 RELEASE := $(CARGO_TARGET_DIR)/$(CARGO_BUILD_TARGET)/release
 
@@ -11,7 +12,7 @@ DEMO_WGPU := $(findstring wgpu,$(ARGS))
 # the C and injected libraries are tested without it.
 FEATURES := --features tilescope-demo/wgpu,tilescope/tracing
 
-.PHONY: demo test lint bench build install header setup rust
+.PHONY: demo test lint bench soak build install header setup rust
 
 demo: rust
 	@scripts/install-packages $(DEMO_PACKAGES) $(if $(DEMO_WGPU),mesa-vulkan-drivers)
@@ -36,6 +37,10 @@ lint: setup
 bench: setup
 	@cargo bench --locked --workspace --quiet --bench '*'
 	@cargo bench --locked --workspace $(FEATURES) --quiet --bench wgpu
+
+soak: rust
+	@scripts/install-packages $(DEMO_PACKAGES)
+	@SOAK_MINUTES=$(MINUTES) cargo test --locked --quiet -p tilescope --test endurance soak:: -- --nocapture
 
 # The libraries are built apart, so that the features of the programs do not reach them.
 build: rust

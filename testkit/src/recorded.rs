@@ -37,8 +37,11 @@ impl Recorded {
 
     /// The spans of one kind with their names, in the order in which they were recorded.
     pub fn spans(&self, kind: SpanKind) -> Vec<(&str, Span)> {
-        let spans = self.spans.iter().filter(|span| span.kind == kind);
-        spans.map(|span| (&*self.catalog.names[&span.name], *span)).collect()
+        self.spans_of(kind).map(|span| (&*self.catalog.names[&span.name], span)).collect()
+    }
+
+    pub fn spans_of(&self, kind: SpanKind) -> impl Iterator<Item = Span> {
+        self.spans.iter().copied().filter(move |span| span.kind == kind)
     }
 
     /// How many things were lost with `cause` in the reason.

@@ -38,6 +38,10 @@ struct Rig {
 impl Rig {
     /// The app's full view after 240 frames.
     fn new(size_pt: [u32; 2]) -> Self {
+        Self::showing(size_pt, script::batches())
+    }
+
+    fn showing(size_pt: [u32; 2], batches: impl Iterator<Item = Batch> + 'static) -> Self {
         let state = State {
             panels: Panels::new(Host::App, None),
             history: History::default(),
@@ -58,12 +62,8 @@ impl Rig {
                 );
         let display = Display { full: true, scale: Some(1.0), ..Display::default() };
         let layout = Layout { display, surface_px: size_pt, max_texture_px: 2048 };
-        let mut rig = Self {
-            harness,
-            batches: Box::new(script::batches()),
-            router: Router::default(),
-            layout,
-        };
+        let mut rig =
+            Self { harness, batches: Box::new(batches), router: Router::default(), layout };
         rig.advance(40);
         rig
     }

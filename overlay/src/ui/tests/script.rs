@@ -5,6 +5,7 @@ use tilescope_sampler::model::SpanKind::*;
 use tilescope_sampler::model::*;
 
 pub const START_NS: u64 = 5_000 * MILLISECOND_NS;
+pub const DAY_50_NS: u64 = 50 * 86_400_000 * MILLISECOND_NS + 1;
 pub const FRAME_US: u64 = 16_000;
 pub const HITCH_FRAME: u64 = 100;
 const APP: u32 = 480;
@@ -145,7 +146,10 @@ fn add_frame(spans: &mut Vec<Span>, number: u64, start_ns: u64) -> u64 {
 
 /// Batches of six frames, without end.
 pub fn batches() -> impl Iterator<Item = Batch> {
-    let mut now_ns = START_NS;
+    batches_from(START_NS)
+}
+
+pub fn batches_from(mut now_ns: u64) -> impl Iterator<Item = Batch> {
     (0u64..).map(move |index| {
         let mut batch = Batch { start_ns: now_ns, ..Batch::default() };
         for number in index * 6 + 1..=index * 6 + 6 {

@@ -13,11 +13,15 @@ use crate::gles::viewer::Viewer;
 
 /// Taps each point in turn, and compares the result.
 fn check(name: &str, size_px: [u32; 2], has_notes: bool, taps: &[[f32; 2]]) {
+    check_from(script::START_NS, name, size_px, has_notes, taps);
+}
+
+fn check_from(start_ns: u64, name: &str, size_px: [u32; 2], has_notes: bool, taps: &[[f32; 2]]) {
     let context = egl::Context::new(size_px);
     let mut viewer = Viewer::new(8 << 20, true);
     // SAFETY: the context is current until the end.
     unsafe { viewer.attach(egl::get_proc_address) };
-    let batches: Vec<_> = script::batches().take(40).collect();
+    let batches: Vec<_> = script::batches_from(start_ns).take(40).collect();
     batches.iter().for_each(|batch| viewer.push(batch));
     if has_notes {
         viewer.push(&script::notes(batches[39].end_ns));
@@ -52,6 +56,11 @@ fn check(name: &str, size_px: [u32; 2], has_notes: bool, taps: &[[f32; 2]]) {
 #[test]
 fn every_kind_of_lane_and_event() {
     check("timeline", [900, 500], true, &[]);
+}
+
+#[test]
+fn the_same_on_a_board_that_has_been_up_for_50_days() {
+    check_from(script::DAY_50_NS, "timeline", [900, 500], true, &[]);
 }
 
 #[test]

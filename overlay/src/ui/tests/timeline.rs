@@ -1,4 +1,5 @@
 use egui::{Pos2, pos2, vec2};
+use tilescope_sampler::model::Batch;
 
 use super::{LARGE_PT, Rig, SMALL_PT, script};
 use crate::Input;
@@ -17,7 +18,19 @@ impl Rig {
 
 #[test]
 fn hovering_a_task_gives_the_frame_that_submitted_it() {
-    let mut rig = Rig::new(LARGE_PT);
+    check_tasks(Rig::new(LARGE_PT));
+}
+
+#[test]
+fn tasks_are_in_the_same_places_50_days_into_a_run() {
+    let first = Batch { start_ns: 1, end_ns: 2, ..Batch::default() };
+    let batches = [first].into_iter().chain(script::batches_from(script::DAY_50_NS));
+    let mut rig = Rig::showing(LARGE_PT, batches);
+    rig.advance(1);
+    check_tasks(rig);
+}
+
+fn check_tasks(mut rig: Rig) {
     // This runs during frame 240, the last, but was queued in the one before.
     let Pos2 { x, y } = rig.before_end("Renderer", 11.0);
     rig.input([Input::PointerMoved { x, y }]);
