@@ -19,7 +19,7 @@ impl BusyMeter {
             self.backlog_ns = 0;
             return Err("the driver reported an impossible busy time".into());
         }
-        let owed_ns = self.backlog_ns + booked_ns;
+        let owed_ns = self.backlog_ns.saturating_add(booked_ns);
         let busy_ns = owed_ns.min(window_ns);
         // Only what this window overbooked is carried on, unless a long job is still being paid.
         self.backlog_ns = (owed_ns - busy_ns).min(self.backlog_ns.max(booked_ns));
@@ -47,6 +47,13 @@ mod tests {
         assert!((0..1000).all(|_| meter.load_pct(150, 100) == Ok(100.0)));
         let loads = [0, 0, 0].map(|booked_ns| meter.load_pct(booked_ns, 100).unwrap());
         assert_eq!(loads, [100.0, 50.0, 0.0]);
+    }
+
+    #[test]
+    fn a_backlog_does_not_wrap_a_huge_total() {
+        let mut meter = BusyMeter::default();
+        assert_eq!(meter.load_pct(250, 100), Ok(100.0));
+        assert_eq!(meter.load_pct(u64::MAX, u64::MAX), Ok(100.0));
     }
 
     #[test]
