@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::display::{Corner, Display, View};
+use crate::groups::MAX_HARDWARE_GROUP;
 use crate::remote::Address;
 
 pub const VARIABLE: &str = "TILESCOPE";
@@ -159,7 +160,7 @@ const KEYS: &[(&str, Parser)] = &[
     ("toggle_signal", |text| {
         choice(text, &[("usr1", libc::SIGUSR1), ("usr2", libc::SIGUSR2)]).map(Setting::ToggleSignal)
     }),
-    ("counter_group", |text| number(text, 0..=1023).map(Setting::CounterGroup)),
+    ("counter_group", |text| number(text, 0..=MAX_HARDWARE_GROUP).map(Setting::CounterGroup)),
     ("groups", |text| path(text).map(Setting::Groups)),
     ("summary", |text| path(text).map(Setting::Summary)),
     ("root", |text| path(text).map(Setting::Root)),

@@ -18,6 +18,7 @@ const VERSION: u32 = 1;
 const MAX_FILE_BYTES: usize = 1 << 20;
 /// The limit for derived counters, for groups, and for each list of counters.
 pub const MAX_ENTRIES: usize = 256;
+pub(crate) const MAX_HARDWARE_GROUP: u32 = 1023;
 
 /// Counters are named by reference, such as `system/CPU user`, so a file outlives a run.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -149,6 +150,16 @@ impl Groups {
         let members = self.groups.iter().map(|group| group.counters.len());
         if lengths.into_iter().chain(members).any(|length| length > MAX_ENTRIES) {
             return Err(too_many());
+        }
+        let mut references = (self.pinned.iter().chain(&self.graphed))
+            .chain(self.groups.iter().flat_map(|group| &group.counters));
+        if references.any(|reference| reference.trim().is_empty()) {
+            return Err("a list of counters has an empty name".into());
+        }
+        if let Some(it) = self.groups.iter().find(|it| it.hardware_group > Some(MAX_HARDWARE_GROUP))
+        {
+            let name = excerpt(&it.name);
+            return Err(format!("the hardware_group of \"{name}\" is over {MAX_HARDWARE_GROUP}"));
         }
         check_names("derived counter", self.derived.iter().map(|it| &it.name))?;
         check_names("group", self.groups.iter().map(|it| &it.name))?;

@@ -1,6 +1,8 @@
 //! The CSV form of [`Groups`]: one row for each fact.
 
-use super::{Derived, Group, Groups, MAX_ENTRIES, check_version, folded, too_many};
+use super::{
+    Derived, Group, Groups, MAX_ENTRIES, MAX_HARDWARE_GROUP, check_version, folded, too_many,
+};
 use crate::settings::{excerpt, number};
 
 const COLUMNS: [&str; 5] = ["kind", "name", "value", "unit", "description"];
@@ -80,7 +82,7 @@ fn add(groups: &mut Groups, cells: [String; 5]) -> Result<(), String> {
     let whole = || {
         // A spreadsheet may show a whole number with decimals.
         let decimals = value.split_once(['.', ',']).filter(|it| matches!(it.1, "0" | "00"));
-        number(decimals.map_or(&value[..], |it| it.0), 0..=1023)
+        number(decimals.map_or(&value[..], |it| it.0), 0..=MAX_HARDWARE_GROUP)
             .map_err(|valid| format!("\"{}\" is not {valid}", excerpt(&value)))
     };
     match &folded(&kind).replace(' ', "_")[..] {

@@ -80,6 +80,18 @@ fn files_are_saved_loaded_and_limited() {
 }
 
 #[test]
+fn toml_refuses_what_would_not_load_again_from_a_csv() {
+    let toml = |text: &str| Groups::parse(text, Format::Toml);
+    let group = |line| toml(&format!("[[group]]\nname = 'a'\n{line}"));
+    for blank in [toml("pinned = ['']"), toml("graphed = ['a', ' ']"), group("counters = ['']")] {
+        assert_eq!(blank.unwrap_err(), "a list of counters has an empty name");
+    }
+    assert_eq!(group("hardware_group = 1023").unwrap().groups[0].hardware_group, Some(1023));
+    let refusal = group("hardware_group = 1024").unwrap_err();
+    assert_eq!(refusal, "the hardware_group of \"a\" is over 1023");
+}
+
+#[test]
 fn equations_follow_the_usual_precedence() {
     let value = |text| Equation::parse(text).unwrap().evaluate(|index| [6.0, f64::NAN][index]);
     for (text, expected) in [
