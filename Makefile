@@ -11,8 +11,11 @@ DEMO_WGPU := $(findstring wgpu,$(ARGS))
 # The one combination that builds wgpu; lint checks the others. It gets runs of its own, so that
 # the C and injected libraries are tested without it.
 FEATURES := --features tilescope-demo/wgpu,tilescope/tracing
+# BOARD=1 leaves out `tilescope view` and the demo's wgpu renderer.
+PROGRAM_FEATURES := $(if $(BOARD),--no-default-features,--features tilescope-demo/wgpu)
+FUZZ_SECONDS ?= 120
 
-.PHONY: demo test lint bench soak build install header setup rust
+.PHONY: demo test lint cross fuzz bench soak build install header setup rust
 
 demo: rust
 	@scripts/install-packages $(DEMO_PACKAGES) $(if $(DEMO_WGPU),mesa-vulkan-drivers)
@@ -33,6 +36,15 @@ lint: setup
 	for feature in "" compile-out tracing wgpu-30; do \
 		cargo clippy --locked -p tilescope --features "$$feature" -- -D warnings || exit; done
 	! cargo tree --locked --workspace --edges normal --prefix none | grep '^wgpu'
+	cargo fmt --manifest-path fuzz/Cargo.toml --check
+	cargo clippy --manifest-path fuzz/Cargo.toml --target-dir $(CARGO_TARGET_DIR) \
+		--no-default-features -- -D warnings
+
+cross: rust
+	scripts/cross
+
+fuzz: rust
+	scripts/fuzz $(FUZZ_SECONDS) $(FUZZ_TARGETS)
 
 bench: setup
 	@cargo bench --locked --workspace --quiet --bench '*'
@@ -45,7 +57,7 @@ soak: rust
 # The libraries are built apart, so that the features of the programs do not reach them.
 build: rust
 	cargo build --locked --release -p tilescope-capi -p tilescope-preload
-	cargo build --locked --release -p tilescope-cli -p tilescope-demo --features tilescope-demo/wgpu
+	cargo build --locked --release -p tilescope-cli -p tilescope-demo $(PROGRAM_FEATURES)
 
 install: build
 	scripts/install "$(RELEASE)" "$(PREFIX)" "$(DESTDIR)"

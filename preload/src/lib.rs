@@ -10,6 +10,8 @@ mod exports;
 mod hotkey;
 mod lookup;
 mod registry;
+#[cfg(target_env = "gnu")]
+mod trampoline;
 mod window;
 
 use std::ffi::c_void;

@@ -167,25 +167,3 @@ pub unsafe extern "C" fn choose_dlsym(handle: *mut c_void, name: *const c_char) 
     let is_hooked = !name.is_null() && hook_for(unsafe { CStr::from_ptr(name) }).is_some();
     if is_hooked && handle != libc::RTLD_NEXT { intercepting } else { real_dlsym() }
 }
-
-/// `dlsym` answers by who calls it, so ours must jump to the real one with the app's return address
-/// still in place. Rust cannot promise that.
-macro_rules! dlsym_for {
-    ($architecture:literal: $($instruction:literal),*) => {
-        #[cfg(all(target_env = "gnu", target_arch = $architecture))]
-        #[unsafe(naked)]
-        #[unsafe(no_mangle)]
-        unsafe extern "C" fn dlsym(_handle: *mut c_void, _name: *const c_char) -> *mut c_void {
-            std::arch::naked_asm!($($instruction,)* choose = sym choose_dlsym)
-        }
-    };
-}
-
-dlsym_for!("x86_64": "push rdi", "push rsi", "push rax", "call {choose}",
-    "pop rcx", "pop rsi", "pop rdi", "jmp rax");
-dlsym_for!("aarch64": "stp x0, x1, [sp, #-32]!", "str x30, [sp, #16]", "bl {choose}", "mov x16, x0",
-    "ldr x30, [sp, #16]", "ldp x0, x1, [sp], #32", "br x16");
-dlsym_for!("arm": "push {{r0, r1, r2, lr}}", "bl {choose}", "mov r12, r0",
-    "pop {{r0, r1, r2, lr}}", "bx r12");
-dlsym_for!("riscv64": "addi sp, sp, -32", "sd a0, 0(sp)", "sd a1, 8(sp)", "sd ra, 16(sp)",
-    "call {choose}", "mv t1, a0", "ld a0, 0(sp)", "ld a1, 8(sp)", "ld ra, 16(sp)", "addi sp, sp, 32", "jr t1");

@@ -60,7 +60,7 @@ pub fn in_own_process(environment: &[(&str, &str)], test: impl FnOnce()) -> Opti
         return None;
     }
     let thread = std::thread::current();
-    let output = std::process::Command::new(std::env::current_exe().unwrap())
+    let output = process::this_program()
         .args([thread.name().expect("a test's thread has its name"), "--exact", "--nocapture"])
         .env_remove("TILESCOPE")
         .env(CHILD_MARKER, "1")

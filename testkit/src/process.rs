@@ -31,6 +31,22 @@ impl Drop for Running {
     }
 }
 
+/// The running test program, under the emulator that `TILESCOPE_TEST_RUNNER` names in a cross build.
+pub(crate) fn this_program() -> Command {
+    let program = std::env::current_exe().unwrap();
+    let Some(runner) = std::env::var_os("TILESCOPE_TEST_RUNNER") else {
+        return Command::new(program);
+    };
+    let mut command = Command::new(runner);
+    command.arg(program);
+    command
+}
+
+/// The C compiler for the machine that the tests were built for.
+pub(crate) fn c_compiler() -> Command {
+    Command::new(std::env::var_os("TARGET_CC").unwrap_or_else(|| "cc".into()))
+}
+
 /// The stdout of a command that must succeed.
 #[track_caller]
 pub fn output_of(command: &mut Command) -> String {

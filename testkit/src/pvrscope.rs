@@ -2,10 +2,10 @@
 
 use std::io::Write as _;
 use std::path::PathBuf;
-use std::process::Command;
 use std::time::Duration;
 
 use crate::Tree;
+use crate::process::c_compiler;
 
 /// The library's five ABIs, and the newest again with the recent counter names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -45,7 +45,7 @@ impl PvrScope {
         let double = Self(Tree::new());
         double.0.write("script", "");
         double.0.write("pvrscope.c", include_str!("pvrscope.c"));
-        let output = Command::new("cc")
+        let output = c_compiler()
             .args(["-shared", "-fPIC", "-g", "-Wall", "-Wextra", "-Werror"])
             .arg(format!("-DGENERATION={}", generation as u8))
             .arg(format!("-DSCRIPT={:?}", double.script()))
