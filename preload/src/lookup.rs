@@ -3,7 +3,6 @@
 #![allow(unsafe_code)]
 
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
-use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 
 use tilescope::internal::{Hook, timing_hook};
 
@@ -14,6 +13,8 @@ type Dlsym = unsafe extern "C" fn(*mut c_void, *const c_char) -> *mut c_void;
 /// The `dlsym` that the app would have without us.
 #[cfg(target_env = "gnu")]
 fn real_dlsym() -> Dlsym {
+    use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
+
     static REAL: AtomicPtr<c_void> = AtomicPtr::new(std::ptr::null_mut());
     if REAL.load(Relaxed).is_null() {
         // Its version since glibc 2.34, then the first on x86-64, AArch64, Arm, RISC-V and x86.
