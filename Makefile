@@ -1,7 +1,7 @@
 PREFIX ?= /usr/local
 MINUTES ?= 20
 CARGO_TARGET_DIR ?= target
-RELEASE := $(CARGO_TARGET_DIR)/$(CARGO_BUILD_TARGET)/release
+BUILT := $(CARGO_TARGET_DIR)/$(CARGO_BUILD_TARGET)
 
 DEMO_PACKAGES := gcc libc6-dev libegl1 libegl-mesa0 libgles2 libgl1-mesa-dri \
 	libx11-xcb1 libxcursor1 libxi6 libxkbcommon-x11-0
@@ -15,7 +15,7 @@ FEATURES := --features tilescope-demo/wgpu,tilescope/tracing
 PROGRAM_FEATURES := $(if $(BOARD),--no-default-features,--features tilescope-demo/wgpu)
 FUZZ_SECONDS ?= 120
 
-.PHONY: demo test lint cross fuzz bench soak build install header setup rust
+.PHONY: demo test lint cross fuzz bench soak libraries build install header setup rust
 
 demo: rust
 	@scripts/install-packages $(DEMO_PACKAGES) $(if $(DEMO_WGPU),mesa-vulkan-drivers)
@@ -46,21 +46,24 @@ cross: rust
 fuzz: rust
 	scripts/fuzz $(FUZZ_SECONDS) $(FUZZ_TARGETS)
 
-bench: setup
-	@cargo bench --locked --workspace --quiet --bench '*'
-	@cargo bench --locked --workspace $(FEATURES) --quiet --bench wgpu
+bench: setup libraries
+	@scripts/install-packages mangohud
+	@cargo bench --locked --workspace $(FEATURES) --quiet --no-fail-fast --bench '$(or $(BENCH),*)'
 
 soak: rust
 	@scripts/install-packages $(DEMO_PACKAGES)
 	@SOAK_MINUTES=$(MINUTES) cargo test --locked --quiet -p tilescope --test endurance soak:: -- --nocapture
 
 # The libraries are built apart, so that the features of the programs do not reach them.
-build: rust
-	cargo build --locked --release -p tilescope-capi -p tilescope-preload
+libraries: rust
+	cargo build --locked --profile library --config scripts/libraries.toml \
+		-p tilescope-capi -p tilescope-preload
+
+build: libraries
 	cargo build --locked --release -p tilescope-cli -p tilescope-demo $(PROGRAM_FEATURES)
 
 install: build
-	scripts/install "$(RELEASE)" "$(PREFIX)" "$(DESTDIR)"
+	LIBRARIES="$(BUILT)/library" scripts/install "$(BUILT)/release" "$(PREFIX)" "$(DESTDIR)"
 
 header: rust
 	UPDATE_HEADER=1 cargo test --locked -p tilescope-capi --test c_library the_header

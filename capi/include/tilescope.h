@@ -232,13 +232,16 @@ const char *tilescope_last_error(void);
 // Sends Tilescope's messages to `function` in place of stderr. NULL goes back to stderr.
 void tilescope_set_log(tilescope_log_function function, void *user);
 
+// Registers a switch. This and the next four give the same tunable for a name that is known.
 struct tilescope_tunable *tilescope_tunable_bool(const char *name, bool initial);
 
+// Registers a whole number from `min` to `max`.
 struct tilescope_tunable *tilescope_tunable_int(const char *name,
                                                 int64_t initial,
                                                 int64_t min,
                                                 int64_t max);
 
+// Registers a number from `min` to `max`.
 struct tilescope_tunable *tilescope_tunable_float(const char *name,
                                                   double initial,
                                                   double min,
@@ -249,6 +252,7 @@ struct tilescope_tunable *tilescope_tunable_choice(const char *name,
                                                    size_t initial,
                                                    const char *const *choices);
 
+// Registers a piece of text.
 struct tilescope_tunable *tilescope_tunable_text(const char *name, const char *initial);
 
 // Its value now. This and the next three give `fallback` for NULL, and when compiled out.

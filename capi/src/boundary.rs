@@ -7,7 +7,7 @@ use std::ffi::{CStr, CString, c_char};
 use std::fmt::Display;
 use std::sync::Mutex;
 
-use tilescope_sampler::{diagnostics, session};
+use tilescope_sampler::{diagnostics, recording, session};
 
 thread_local! {
     static LAST_ERROR: RefCell<Option<CString>> = const { RefCell::new(None) };
@@ -52,23 +52,33 @@ pub fn contained<T: Default>(function: &str, work: impl FnOnce() -> T) -> T {
 
 /// # Safety
 /// `pointer` must be null or a string that outlives the result.
-#[inline]
 pub unsafe fn text<'a>(function: &'static str, pointer: *const c_char) -> Option<Cow<'a, str>> {
     if pointer.is_null() {
         misuse(function, "a string is NULL");
         return None;
     }
     // SAFETY: the caller has promised this.
-    let bytes = unsafe { CStr::from_ptr(pointer) }.to_bytes();
-    if bytes.is_ascii() {
-        // SAFETY: ASCII is UTF-8. The full check would be a third of a block's cost.
-        return Some(Cow::Borrowed(unsafe { str::from_utf8_unchecked(bytes) }));
-    }
-    let text = String::from_utf8_lossy(bytes);
+    let text = unsafe { CStr::from_ptr(pointer) }.to_string_lossy();
     if matches!(text, Cow::Owned(_)) {
         misuse(function, "a string is not UTF-8");
     }
     Some(text)
+}
+
+/// The usual case of [`text`], whose full check would be a third of a block's cost.
+///
+/// # Safety
+/// As for [`text`].
+#[inline(always)]
+pub unsafe fn ascii<'a>(pointer: *const c_char) -> Option<&'a str> {
+    if pointer.is_null() {
+        return None;
+    }
+    // SAFETY: the caller has promised this, and ASCII is UTF-8.
+    unsafe {
+        let bytes = CStr::from_ptr(pointer).to_bytes();
+        recording::is_ascii(bytes).then(|| str::from_utf8_unchecked(bytes))
+    }
 }
 
 /// Like `snprintf`: writes what fits, with a final zero, and returns the whole length.
@@ -92,8 +102,8 @@ pub unsafe fn write_text(text: &str, buffer: *mut c_char, capacity: usize) -> us
 /// # Safety
 /// It must be `repr(C)`, begin with a `u32`, and be valid with any bytes.
 pub unsafe trait Growing: Copy {
-    /// Its size in the first release, which a size of 0 stands for. Fix this when adding a field.
-    const FIRST_BYTES: usize = size_of::<Self>();
+    /// Its size in the first release, which a size of 0 stands for. It never changes.
+    const FIRST_BYTES: usize;
 
     /// The bytes that both sides know of.
     ///

@@ -34,7 +34,9 @@ pub struct tilescope_figures {
 }
 
 // SAFETY: it is as that trait says.
-unsafe impl Growing for tilescope_figures {}
+unsafe impl Growing for tilescope_figures {
+    const FIRST_BYTES: usize = 128;
+}
 
 /// Fills `figures` as of the last period, also while the overlay is hidden. It never waits.
 /// Returns false if Tilescope is not running.

@@ -66,11 +66,17 @@ pub struct tilescope_input {
 }
 
 // SAFETY: it is as that trait says.
-unsafe impl Growing for tilescope_target {}
+unsafe impl Growing for tilescope_target {
+    const FIRST_BYTES: usize = 20;
+}
 // SAFETY: it is as that trait says.
-unsafe impl Growing for tilescope_rect {}
+unsafe impl Growing for tilescope_rect {
+    const FIRST_BYTES: usize = 20;
+}
 // SAFETY: it is as that trait says.
-unsafe impl Growing for tilescope_input {}
+unsafe impl Growing for tilescope_input {
+    const FIRST_BYTES: usize = 32;
+}
 
 impl From<tilescope_target> for Target {
     fn from(it: tilescope_target) -> Self {

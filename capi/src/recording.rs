@@ -2,9 +2,9 @@ use std::ffi::c_char;
 
 use tilescope_sampler::{recording, session};
 
-use crate::boundary::{misuse, text};
+use crate::boundary::{ascii, misuse, text};
 
-#[inline]
+#[inline(always)]
 fn is_recording(function: &'static str) -> bool {
     let is_recording = recording::is_recording();
     if !is_recording && !recording::is_sampling() && !session::is_exiting() {
@@ -16,10 +16,33 @@ fn is_recording(function: &'static str) -> bool {
 /// Begins a timing block on this thread. Blocks nest, and each needs its tilescope_block_end.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tilescope_block_begin(name: *const c_char) {
-    const NAME: &str = "tilescope_block_begin";
     // SAFETY: the header says what the pointer must be.
-    let name = if is_recording(NAME) { unsafe { text(NAME, name) } } else { None };
-    recording::begin_block(|| name.as_deref());
+    unsafe {
+        if !recording::is_recording() {
+            skip_block();
+        } else if let Some(name) = ascii(name) {
+            recording::begin_block(name);
+        } else {
+            begin_unusual_block(name);
+        }
+    }
+}
+
+#[inline(never)]
+fn skip_block() {
+    is_recording("tilescope_block_begin");
+    recording::skip_block();
+}
+
+/// # Safety
+/// `name` must be null or a string.
+#[cold]
+unsafe fn begin_unusual_block(name: *const c_char) {
+    // SAFETY: the caller has promised this.
+    match unsafe { text("tilescope_block_begin", name) } {
+        Some(name) => recording::begin_block(&name),
+        None => recording::skip_block(),
+    }
 }
 
 /// Ends this thread's innermost block.

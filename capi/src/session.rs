@@ -1,8 +1,9 @@
 use std::ffi::{CString, c_char, c_void};
 use std::sync::{PoisonError, RwLock};
 
-use tilescope::{Settings, View};
+use tilescope::View;
 use tilescope_sampler::diagnostics::warn;
+use tilescope_sampler::settings;
 
 use crate::boundary::{self, Growing, contained, fail, misuse, text};
 
@@ -24,7 +25,9 @@ pub struct tilescope_options {
 }
 
 // SAFETY: it is as that trait says.
-unsafe impl Growing for tilescope_options {}
+unsafe impl Growing for tilescope_options {
+    const FIRST_BYTES: usize = 8 + size_of::<*const c_char>();
+}
 
 /// Starts sampling. `options` may be NULL. Returns false if it has started already or cannot.
 /// Making an overlay starts it with the defaults.
@@ -40,11 +43,11 @@ pub unsafe extern "C" fn tilescope_start(options: *const tilescope_options) -> b
         )
     };
     contained(NAME, || {
-        let entries = tilescope_sampler::settings::parse_list(list.as_deref().unwrap_or_default());
+        let entries = settings::parse_list(list.as_deref().unwrap_or_default());
         let valid = entries.filter_map(|entry| {
             entry.inspect_err(|error| warn(format_args!("{NAME}: {error}"))).ok()
         });
-        let mut settings = Settings::from(valid.collect::<Vec<_>>());
+        let mut settings = settings::from_parsed(valid.collect());
         if options.is_some_and(|options| options.ignore_environment != 0) {
             settings = settings.ignore_environment();
         }

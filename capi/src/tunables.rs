@@ -42,6 +42,7 @@ fn read<T>(
     value
 }
 
+/// Registers a switch. This and the next four give the same tunable for a name that is known.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tilescope_tunable_bool(
     name: *const c_char,
@@ -55,6 +56,7 @@ pub unsafe extern "C" fn tilescope_tunable_bool(
     }
 }
 
+/// Registers a whole number from `min` to `max`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tilescope_tunable_int(
     name: *const c_char,
@@ -67,6 +69,7 @@ pub unsafe extern "C" fn tilescope_tunable_int(
     unsafe { register("tilescope_tunable_int", name, make) }
 }
 
+/// Registers a number from `min` to `max`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tilescope_tunable_float(
     name: *const c_char,
@@ -97,6 +100,7 @@ pub unsafe extern "C" fn tilescope_tunable_choice(
     }
 }
 
+/// Registers a piece of text.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tilescope_tunable_text(
     name: *const c_char,

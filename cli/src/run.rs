@@ -10,7 +10,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use signal_hook::consts::signal::*;
 use signal_hook::iterator::{SignalsInfo, exfiltrator::WithOrigin};
 use tilescope_sampler::diagnostics::warn;
-use tilescope_sampler::settings::VARIABLE;
+use tilescope_sampler::settings::RUN_VARIABLE;
 
 const LIBRARY: &str = "libtilescope_preload.so";
 const NO_SWAP: &str = "the app ended without an EGL swap that we could see, so nothing was measured. \
@@ -31,9 +31,6 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
     let swap_flag = folder.path().join("swapped");
-    // The user's own settings come later, and so win.
-    let mut settings = OsString::from("listen=auto,");
-    settings.extend(std::env::var_os(VARIABLE));
     // A sanitiser's runtime insists on being first, so what is there stays in front.
     let mut preload = std::env::var_os("LD_PRELOAD").unwrap_or_default();
     preload.extend((!preload.is_empty()).then(|| OsString::from(":")));
@@ -43,8 +40,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     let spawned = Command::new(app)
         .args(&arguments.command[1..])
         .env("LD_PRELOAD", preload)
-        .env(VARIABLE, settings)
-        .env("TILESCOPE_SWAP_FLAG", &swap_flag)
+        .env(RUN_VARIABLE, &swap_flag)
         .spawn();
     let status = match spawned {
         Ok(child) => wait_and_pass_signals(child)?,

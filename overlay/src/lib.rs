@@ -59,8 +59,17 @@ pub use tracing_layer::TracingLayer;
 #[doc(hidden)]
 pub mod internal {
     pub use crate::gles::viewer::Viewer;
-    pub use crate::gles::{delete_shared_objects, set_opaque};
+    pub use crate::gles::{delete_shared_objects, is_repaint_due, set_opaque};
     pub use crate::hooks::{
         Call, Hook, Image, around, context_changed, load_queries, texel_bytes, timing_hook,
     };
 }
+
+/// Programs may rely on these, though no signature states them.
+const _: () = {
+    const fn moves_between_threads<T: Send>() {}
+    const fn is_shared_by_threads<T: Send + Sync>() {}
+    moves_between_threads::<Overlay>();
+    is_shared_by_threads::<(Target, Rect, Input, View, Settings, SettingError)>();
+    is_shared_by_threads::<(Figures, Summary, Tunable<std::sync::Arc<str>>)>();
+};

@@ -36,10 +36,8 @@ pub(crate) struct Screen {
     is_picture_new: bool,
     /// The layout and size of the painted picture that is shown.
     painted: Option<(Layout, [u32; 2])>,
-    /// Whether the painter can hold two pictures. A new one is then shown a frame after it was
-    /// painted, so that the host's pass never has to wait for it.
-    pub is_double_buffered: bool,
-    /// The picture that is shown from the next frame on.
+    /// A new picture is shown a frame after it was painted, so that the host's pass never has to
+    /// wait for it.
     staged: Option<(Layout, [u32; 2])>,
     previous_rect: Option<Rect>,
     router: Router,
@@ -61,7 +59,6 @@ impl Screen {
             picture: None,
             is_picture_new: false,
             painted: None,
-            is_double_buffered: false,
             staged: None,
             previous_rect: None,
             router: Router::default(),
@@ -80,8 +77,7 @@ impl Screen {
             && self.is_picture_new
             && paint(picture)
         {
-            let is_delayed = self.is_double_buffered && self.painted.is_some();
-            let slot = if is_delayed { &mut self.staged } else { &mut self.painted };
+            let slot = if self.painted.is_some() { &mut self.staged } else { &mut self.painted };
             *slot = Some((picture.layout, picture.size_px));
             self.is_picture_new = false;
         }
@@ -116,6 +112,10 @@ impl Screen {
         if self.sent_layout != Some(layout) && link.set_layout(layout) {
             self.sent_layout = Some(layout);
         }
+    }
+
+    pub fn is_repaint_due(&self) -> bool {
+        self.link.as_ref().is_some_and(Link::has_picture)
     }
 
     pub fn is_visible(&self) -> bool {

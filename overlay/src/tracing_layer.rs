@@ -49,7 +49,10 @@ fn with_entered(work: impl FnOnce(&mut Vec<Id>)) {
 }
 
 fn begin<S: Subscriber + for<'a> LookupSpan<'a>>(span: &Id, context: &Context<'_, S>) {
-    recording::begin_block(|| Some(context.metadata(span)?.name()));
+    match recording::is_recording().then(|| context.metadata(span)).flatten() {
+        Some(metadata) => recording::begin_block(metadata.name()),
+        None => recording::skip_block(),
+    }
 }
 
 impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for TracingLayer {

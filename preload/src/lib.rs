@@ -23,9 +23,6 @@ use tilescope_sampler::{diagnostics, session};
 
 type Data = *const c_void;
 
-/// A file that `tilescope run` wants made at the first swap.
-const SWAP_FLAG_VARIABLE: &str = "TILESCOPE_SWAP_FLAG";
-
 static HAS_STOOD_DOWN: AtomicBool = AtomicBool::new(false);
 
 fn is_active() -> bool {
@@ -78,7 +75,7 @@ fn on_first_swap() {
 }
 
 fn raise_swap_flag() {
-    if let Some(path) = std::env::var_os(SWAP_FLAG_VARIABLE) {
+    if let Some(path) = std::env::var_os(settings::RUN_VARIABLE) {
         // `run` may have ended long ago, and its folder with it.
         let _ = std::fs::File::create_new(path);
     }

@@ -15,7 +15,16 @@ use crate::{Data, contained, egl};
 /// Past this many, the oldest are left to go with their contexts.
 const MAX_ORPHANS: usize = 64;
 
-type SharedWindow = Arc<Mutex<Option<Window>>>;
+/// The window of one surface in one context. It is `None` until the first swap makes it.
+#[derive(Clone, Default)]
+pub struct SharedWindow(Arc<Mutex<Option<Window>>>);
+
+impl SharedWindow {
+    pub fn with<T>(&self, work: impl FnOnce(&mut Option<Window>) -> T) -> T {
+        // A context is current on one thread at a time, so this is never contended.
+        work(&mut lock(&self.0))
+    }
+}
 
 #[derive(Clone, Copy, Default)]
 struct Context {
@@ -129,22 +138,15 @@ pub fn terminated(display: Data) {
     lock(&REGISTRY).forget_contexts(|_, context| context.display == display.addr());
 }
 
-/// Runs `work` on the window of `surface`, if this thread draws to it. It is `None` until `work`
-/// makes it.
-pub fn with_window<T>(
-    display: Data,
-    surface: Data,
-    work: impl FnOnce(&mut Option<Window>) -> Option<T>,
-) -> Option<T> {
+/// The window of `surface`, if this thread draws to it.
+pub fn current_window(display: Data, surface: Data) -> Option<SharedWindow> {
     let context = egl::context_drawing_to(surface)?;
     let key = [context.addr(), surface.addr(), GENERATION.load(Relaxed)];
     let cached = |last: &RefCell<_>| match &mut *last.borrow_mut() {
-        Some((known, window)) if *known == key => Arc::clone(window),
-        stale => Arc::clone(&stale.insert((key, find_window(display, context, surface))).1),
+        Some((known, window)) if *known == key => SharedWindow::clone(window),
+        stale => stale.insert((key, find_window(display, context, surface))).1.clone(),
     };
-    let window = LAST.try_with(cached).ok()?;
-    // A context is current on one thread at a time, so this is never contended.
-    work(&mut lock(&window))
+    LAST.try_with(cached).ok()
 }
 
 fn find_window(display: Data, handle: Data, surface: Data) -> SharedWindow {
@@ -169,7 +171,7 @@ fn find_window(display: Data, handle: Data, surface: Data) -> SharedWindow {
     let orphans = registry.take_orphans(context);
     drop(registry);
     for orphan in orphans {
-        match lock(&orphan.window).take().map(Window::into_overlay) {
+        match orphan.window.with(Option::take).map(Window::into_overlay) {
             Some(overlay) if orphan.context.id == context.id => overlay.destroy(),
             Some(overlay) => egl::delete_shared_objects(overlay),
             None => {}

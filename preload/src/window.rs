@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::time::{Duration, Instant};
 
-use tilescope::internal::{Call, around, set_opaque};
+use tilescope::internal::{Call, around, is_repaint_due, set_opaque};
 use tilescope::{Overlay, Rect, Target};
 
 use crate::{Data, contained, egl, registry};
@@ -62,7 +62,9 @@ impl Window {
     }
 
     fn draw(&mut self, display: Data, surface: Data) -> Option<()> {
-        if self.measured.elapsed() >= SIZE_INTERVAL {
+        // The two dear things are kept out of one frame, unless every frame repaints.
+        let patience = if is_repaint_due(&self.overlay) { 2 } else { 1 };
+        if self.measured.elapsed() >= patience * SIZE_INTERVAL {
             (self.target, self.measured) = (measure(display, surface)?, Instant::now());
             let behavior = egl::surface_attribute(display, surface, egl::SWAP_BEHAVIOR);
             self.keeps_pixels |= behavior == Some(egl::BUFFER_PRESERVED);
@@ -102,22 +104,21 @@ pub fn swap(
         return real(None);
     }
     let drawn = contained(|| {
-        registry::with_window(display, surface, |window| {
+        let place = registry::current_window(display, surface)?;
+        let wider = place.with(|window| {
             if window.is_none() {
                 *window = Window::new(display, surface);
             }
             let window = window.as_mut()?;
             let wider = window.widen(damage);
             window.draw(display, surface).map(|()| wider)
-        })
+        })?;
+        Some((place, wider))
     });
-    let result = around(name, Call::Swap, || real(drawn.as_ref().and_then(Option::as_deref)));
-    if result != 0 && drawn.is_some() {
-        contained(|| {
-            registry::with_window(display, surface, |window| {
-                window.as_mut().map(Window::begin_frame)
-            })
-        });
+    let result = around(name, Call::Swap, || real(drawn.as_ref().and_then(|it| it.1.as_deref())));
+    // A swap that succeeds leaves the context current, and asking EGL costs system calls.
+    if let Some((place, _)) = drawn.filter(|_| result != 0) {
+        contained(|| place.with(|window| window.as_mut().map(Window::begin_frame)));
     }
     IS_SWAPPING.set(false);
     result
@@ -125,7 +126,7 @@ pub fn swap(
 
 /// For `eglSetDamageRegionKHR`: drawing outside that region would make the whole frame undefined.
 pub fn widen_damage(display: Data, surface: Data, damage: &[[i32; 4]]) -> Option<Vec<[i32; 4]>> {
-    registry::with_window(display, surface, |window| window.as_mut()?.widen(damage))
+    registry::current_window(display, surface)?.with(|window| window.as_mut()?.widen(damage))
 }
 
 /// Whether an app that asks for its buffer's age should be told that nothing in it is of use.
@@ -135,5 +136,6 @@ pub fn needs_full_repaint(display: Data, surface: Data) -> bool {
         window.keeps_pixels = true;
         Some(window.stale_buffers > 0)
     };
-    !IS_SWAPPING.get() && registry::with_window(display, surface, is_stale) == Some(true)
+    !IS_SWAPPING.get()
+        && registry::current_window(display, surface).and_then(|it| it.with(is_stale)) == Some(true)
 }

@@ -208,6 +208,20 @@ fn run_passes_on_the_status_and_says_when_it_saw_no_swap() {
 }
 
 #[test]
+fn under_run_an_app_that_links_tilescope_keeps_its_own_socket() {
+    let flags = [
+        format!("-I{}/include", prefix().display()),
+        format!("{}/lib/libtilescope.so", prefix().display()),
+        format!("-Wl,-rpath,{}/lib", prefix().display()),
+    ];
+    let app = host("listens", "listens", &flags.each_ref().map(String::as_str));
+    let folder = tempfile::tempdir().unwrap();
+    let mut run = Command::new(tilescope());
+    run.arg("run").arg(app).current_dir(&folder).env("XDG_RUNTIME_DIR", folder.path());
+    assert_eq!(output_of(run.env_remove("TILESCOPE")), "listening\n");
+}
+
+#[test]
 fn es2gears_gets_the_overlay_and_obeys_the_hotkey_and_ctl() {
     let (screen, folder) = (Xvfb::start([300, 300]), tempfile::tempdir().unwrap());
     let command = || {

@@ -104,7 +104,7 @@ impl TickMap {
     }
 
     /// Never later than the last reading. Only the low [`TICK_BITS`] of `ticks` count.
-    #[inline]
+    #[inline(always)]
     pub fn to_ns(&self, ticks: u64) -> u64 {
         const SPARE_BITS: u32 = u64::BITS - TICK_BITS;
         let age_ticks = (self.ticks.wrapping_sub(ticks) << SPARE_BITS) as i64 >> SPARE_BITS;

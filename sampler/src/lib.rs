@@ -18,6 +18,7 @@ pub mod recording;
 pub mod remote;
 pub mod session;
 pub mod settings;
+pub mod sorting;
 pub mod sources;
 pub mod tunables;
 

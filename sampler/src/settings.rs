@@ -9,6 +9,8 @@ use crate::groups::MAX_HARDWARE_GROUP;
 use crate::remote::Address;
 
 pub const VARIABLE: &str = "TILESCOPE";
+/// Set by `tilescope run`, to a file that the injected library makes at the first swap.
+pub const RUN_VARIABLE: &str = "TILESCOPE_SWAP_FLAG";
 
 /// Settings for [`start`](crate::session::start). The manual lists the keys.
 ///
@@ -48,15 +50,18 @@ impl Settings {
     }
 }
 
-impl From<Vec<Setting>> for Settings {
-    fn from(changes: Vec<Setting>) -> Self {
-        Self { changes, ignore_environment: false }
-    }
+/// Not a method, as the methods of [`Settings`] are a stable interface and [`Setting`] is not.
+pub fn from_parsed(changes: Vec<Setting>) -> Settings {
+    Settings { changes, ignore_environment: false }
 }
 
 /// The app's settings followed by the variable's, so that the variable wins.
 pub(crate) fn resolve(settings: Settings) -> Vec<Setting> {
     let mut changes = settings.changes;
+    // A default, so that an app's own `listen` still counts.
+    if !settings.ignore_environment && std::env::var_os(RUN_VARIABLE).is_some() {
+        changes.insert(0, Setting::Listen(Some(Address::Process(std::process::id()))));
+    }
     if !settings.ignore_environment
         && let Some(list) = std::env::var_os(VARIABLE)
     {

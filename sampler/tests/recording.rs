@@ -1,10 +1,6 @@
 //! Recording and the sampler thread, through the calls that an app makes, on scripted time.
 
-#![allow(unsafe_code)]
-
-use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
-use std::sync::atomic::{AtomicIsize, Ordering::Relaxed};
 use std::sync::{Arc, Barrier, mpsc};
 
 use serde_json::{Value, json};
@@ -15,28 +11,8 @@ use tilescope_sampler::session::{self, Options, Sampler};
 use tilescope_sampler::settings::Settings;
 use tilescope_sampler::sources::{Report, Source, SourceEntry};
 use tilescope_sampler::{block, counter, mark};
+use tilescope_testkit::heap::Counting;
 use tilescope_testkit::{in_own_process, wait_for};
-
-struct Counting;
-
-static LIVE_BYTES: AtomicIsize = AtomicIsize::new(0);
-thread_local!(static ALLOCATIONS: Cell<u64> = const { Cell::new(0) });
-
-// SAFETY: it only counts, and leaves the work to the system's allocator.
-unsafe impl GlobalAlloc for Counting {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        LIVE_BYTES.fetch_add(layout.size() as isize, Relaxed);
-        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
-        // SAFETY: the caller's promises are passed on.
-        unsafe { System.alloc(layout) }
-    }
-
-    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
-        LIVE_BYTES.fetch_sub(layout.size() as isize, Relaxed);
-        // SAFETY: the caller's promises are passed on.
-        unsafe { System.dealloc(pointer, layout) }
-    }
-}
 
 #[global_allocator]
 static ALLOCATOR: Counting = Counting;
@@ -70,7 +46,7 @@ fn assert_levels_off(mut work: impl FnMut()) {
             pass_ms(2000);
             summary();
         }
-        LIVE_BYTES.load(Relaxed)
+        ALLOCATOR.live_bytes()
     };
     let (first, second) = (round(), round());
     assert!(second - first < 1 << 20, "{first} bytes grew to {second}");
@@ -116,14 +92,14 @@ fn recording_allocates_nothing_after_a_threads_first_use() {
     in_session(|| {
         let mut frames = FrameRecorder::default();
         frames.present(1, FrameWork::default());
-        let before = ALLOCATIONS.get();
+        let before = ALLOCATOR.allocations();
         for index in 0..1000 {
             block!("a new name {index}");
             counter!("counter {index}", index, "B");
             mark!("{index:>500}");
             frames.present(2 + index, FrameWork::default());
         }
-        assert_eq!(ALLOCATIONS.get(), before);
+        assert_eq!(ALLOCATOR.allocations(), before);
         assert!(blocks_seen(&summary()) > 0);
     });
 }
@@ -133,7 +109,7 @@ fn switching_off_and_on_inside_a_block_keeps_the_nesting() {
     in_session(|| {
         let kept = Block::begin("kept");
         recording::set_recording(false);
-        recording::begin_block(|| unreachable!("no name is needed while off"));
+        recording::skip_block();
         mark!("{}", Cell::new(None::<u8>).get().expect("nothing is evaluated while off"));
         recording::set_recording(true);
         assert!(recording::end_block());

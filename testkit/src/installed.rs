@@ -48,6 +48,15 @@ pub fn prefix() -> &'static Path {
     &PREFIX
 }
 
+/// A library as `make libraries` builds it for users, under the name that it is installed by.
+pub fn shipped_library(built_name: &str, installed_name: &str) -> PathBuf {
+    let built = FOLDERS.0.with_file_name("library").join(built_name);
+    let copy = scratch(installed_name);
+    std::fs::copy(&built, &copy)
+        .unwrap_or_else(|error| panic!("{}: {error}; run `make libraries`", built.display()));
+    copy
+}
+
 /// Compiles one C99 file with warnings as errors.
 pub fn compile(source: &Path, name: &str, flags: &[String]) -> PathBuf {
     let output = scratch(name);

@@ -2,12 +2,14 @@
 
 pub mod egl;
 mod gpu_tree;
+pub mod heap;
 pub mod hostile;
 mod image;
 pub mod installed;
 mod process;
 pub mod pvrscope;
 mod recorded;
+mod rounds;
 mod tracefs;
 mod tree;
 mod xvfb;
@@ -18,6 +20,7 @@ pub use image::Image;
 pub use process::{Running, output_of};
 use proptest::test_runner::{Config, RngSeed};
 pub use recorded::Recorded;
+pub use rounds::{median, quantile, shuffled_rounds};
 pub use tree::Tree;
 pub use xvfb::Xvfb;
 
@@ -31,11 +34,6 @@ pub fn seeded() -> Config {
         failure_persistence: None,
         ..Config::default()
     }
-}
-
-pub fn median(mut values: Vec<f64>) -> f64 {
-    values.sort_by(f64::total_cmp);
-    values[values.len() / 2]
 }
 
 /// Polls until `check` gives a value. The limit only turns a hang into a failure.

@@ -2,7 +2,7 @@
 
 use tilescope_sampler::model::{Catalog, Event, EventKind, Mark, SourceState, Span, SpanKind};
 use tilescope_sampler::session::{self, Feed};
-use tilescope_sampler::settings::{self, Settings};
+use tilescope_sampler::settings;
 
 pub struct Recorded {
     feed: Feed,
@@ -16,7 +16,7 @@ impl Recorded {
     /// Starts sampling with settings written as in the `TILESCOPE` variable.
     pub fn start(list: &str) -> Self {
         let settings: Result<Vec<_>, _> = settings::parse_list(list).collect();
-        assert!(session::start(Settings::from(settings.unwrap()).ignore_environment()));
+        assert!(session::start(settings::from_parsed(settings.unwrap()).ignore_environment()));
         let (catalog, spans, marks, events) = Default::default();
         Self { feed: session::current().unwrap().subscribe(), catalog, spans, marks, events }
     }

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::process::Command;
 
 use program::FAULTS;
-use tilescope_sampler::analysis::{Analysis, Hitch};
+use tilescope_sampler::analysis::{Analysis, Hitch, cause_key};
 use tilescope_testkit::pvrscope::{Generation, PvrScope};
 use tilescope_testkit::{Tree, output_of};
 
@@ -84,7 +84,7 @@ impl Score {
             let [from_ns, to_ns] = [from, to].map(|time| time.parse::<u64>().unwrap());
             let is_then = |it: &mut Hitch| it.end_ns > from_ns && it.start_ns < to_ns;
             let found = hitches.extract_if(.., is_then).max_by_key(|it| it.end_ns - it.start_ns);
-            let named = found.as_ref().map_or("missed", |hitch| hitch.cause.into());
+            let named = found.as_ref().map_or("missed", |hitch| cause_key(hitch.cause));
             *self.named.entry(named).or_default() += 1;
             self.injected += 1;
             self.right += usize::from(named == cause);

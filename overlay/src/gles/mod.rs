@@ -96,9 +96,7 @@ impl Overlay {
         let make = || {
             let backend =
                 Backend { symbols: Symbols::load(get_proc_address), ..Backend::default() };
-            let mut screen = Screen::new();
-            screen.is_double_buffered = true;
-            Box::new(Parts { screen, backend, has_begun: false })
+            Box::new(Parts { screen: Screen::new(), backend, has_begun: false })
         };
         Self(if COMPILED_IN { diagnostics::contain("the overlay", make) } else { None })
     }
@@ -177,6 +175,11 @@ impl Overlay {
     pub fn destroy(mut self) {
         self.contained(|parts| parts.backend.delete(|_| true));
     }
+}
+
+/// Whether the next `begin_frame` has a picture to paint, and so is the dearest of its period.
+pub fn is_repaint_due(overlay: &Overlay) -> bool {
+    overlay.0.as_ref().is_some_and(|parts| parts.screen.is_repaint_due())
 }
 
 /// Deletes what an overlay of a destroyed context left in its share group.

@@ -1,8 +1,10 @@
 //! Spans, sorted into lanes and levels so that drawing costs the same however many there are.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 
 use tilescope_sampler::model::{DeviceId, Engine, Frame, Span, SpanKind};
+
+use super::chunked::Chunked;
 
 pub(crate) const MAX_LANES: usize = 256;
 /// Anything deeper shares the last level.
@@ -76,10 +78,10 @@ impl Item {
 
 /// Spans that do not overlap, in order.
 #[derive(Clone, Default)]
-pub(crate) struct Level(VecDeque<Item>);
+pub(crate) struct Level(Chunked<Item>);
 
 impl std::ops::Deref for Level {
-    type Target = VecDeque<Item>;
+    type Target = Chunked<Item>;
 
     fn deref(&self) -> &Self::Target {
         &self.0
@@ -89,7 +91,7 @@ impl std::ops::Deref for Level {
 impl Level {
     fn push(&mut self, item: Item) {
         let busy_before_ns = self.back().map_or(0, Item::busy_after_ns);
-        super::push_back(&mut self.0, Item { busy_before_ns, ..item });
+        self.0.push_back(Item { busy_before_ns, ..item });
     }
 
     fn move_later_than(&mut self, start_ns: u64, into: &mut Vec<Item>) {
@@ -119,7 +121,7 @@ impl Level {
     }
 
     pub fn touching(&self, from_ns: u64, to_ns: u64) -> impl Iterator<Item = &Item> {
-        self.range(self.first_reaching(from_ns)..).take_while(move |item| item.start_ns <= to_ns)
+        self.iter_from(self.first_reaching(from_ns)).take_while(move |item| item.start_ns <= to_ns)
     }
 }
 
@@ -187,7 +189,7 @@ impl Lanes {
     fn submission_ns(&self, task: &Span) -> u64 {
         let levels = self.get(&LaneKey::Queue(task.device, task.engine)).into_iter().flatten();
         let around = levels.flat_map(|level| {
-            level.range(level.first_reaching(task.start_ns.saturating_sub(HANDOVER_NS))..).take(4)
+            level.iter_from(level.first_reaching(task.start_ns.saturating_sub(HANDOVER_NS))).take(4)
         });
         let gap_ns = |wait: &&Item| wait.end_ns.abs_diff(task.start_ns);
         let own = around.filter(|wait| wait.owner == task.owner && gap_ns(wait) <= HANDOVER_NS);
@@ -201,7 +203,7 @@ impl Lanes {
     pub fn forget_before(&mut self, start_ns: u64) {
         self.0.retain(|_, levels| {
             for Level(items) in levels.iter_mut() {
-                super::drop_front(items, |item| item.end_ns <= start_ns);
+                items.drop_front(|item| item.end_ns <= start_ns);
             }
             while levels.pop_if(|level| level.is_empty()).is_some() {}
             !levels.is_empty()
@@ -223,15 +225,22 @@ impl Lanes {
     }
 }
 
+fn depth(item: &Item) -> usize {
+    usize::from(item.depth).min(MAX_LEVELS - 1)
+}
+
+fn sort(items: &mut [Item], is_nested: bool) {
+    items.sort_by_key(|item| (if is_nested { depth(item) } else { 0 }, item.start_ns, item.end_ns));
+}
+
 fn nest(levels: &mut Vec<Level>, mut items: Vec<Item>) {
-    let depth = |item: &Item| usize::from(item.depth).min(MAX_LEVELS - 1);
-    items.sort_by_key(|item| (depth(item), item.start_ns));
+    sort(&mut items, true);
     for same_depth in items.chunk_by(|a, b| depth(a) == depth(b)) {
         let index = depth(&same_depth[0]);
         levels.resize_with(levels.len().max(index + 1), Level::default);
         let mut tail = same_depth.to_vec();
         levels[index].move_later_than(tail[0].start_ns, &mut tail);
-        tail.sort_by_key(|item| item.start_ns);
+        sort(&mut tail, true);
         tail.into_iter().for_each(|item| levels[index].push(item));
     }
 }
@@ -241,7 +250,7 @@ fn nest(levels: &mut Vec<Level>, mut items: Vec<Item>) {
 fn pack(levels: &mut Vec<Level>, mut items: Vec<Item>) {
     let earliest_ns = items.iter().map(|item| item.start_ns).min().unwrap_or(u64::MAX);
     levels.iter_mut().for_each(|level| level.move_later_than(earliest_ns, &mut items));
-    items.sort_by_key(|item| (item.start_ns, item.end_ns));
+    sort(&mut items, false);
     for item in items {
         let is_free = |level: &Level| level.back().is_none_or(|last| last.end_ns <= item.start_ns);
         let index = levels.iter().position(is_free).unwrap_or(levels.len().min(MAX_LEVELS - 1));

@@ -1,11 +1,10 @@
 //! The recent past, within a fixed number of bytes. The panels draw from this alone.
 
+mod chunked;
 pub(crate) mod frame_counters;
 mod hitches;
 mod lanes;
 mod records;
-
-use std::collections::VecDeque;
 
 pub(crate) use hitches::KeptHitch;
 pub(crate) use lanes::{Item, LaneKey, Level};
@@ -80,28 +79,6 @@ impl History {
 
     pub fn now_ns(&self) -> u64 {
         self.analysis.now_ns
-    }
-}
-
-/// Grows by an eighth, since doubling would make the limit in bytes mean little.
-fn push_back<T>(items: &mut VecDeque<T>, item: T) {
-    if items.len() == items.capacity() {
-        items.reserve_exact(items.len() / 8 + 4);
-    }
-    items.push_back(item);
-}
-
-fn insert_in_order<T>(items: &mut VecDeque<T>, item: T, time_ns: impl Fn(&T) -> u64) {
-    if items.back().is_none_or(|last| time_ns(last) <= time_ns(&item)) {
-        return push_back(items, item);
-    }
-    items.insert(items.partition_point(|known| time_ns(known) <= time_ns(&item)), item);
-}
-
-fn drop_front<T>(items: &mut VecDeque<T>, is_old: impl FnMut(&T) -> bool) {
-    items.drain(..items.partition_point(is_old));
-    if items.capacity() > items.len() / 2 * 3 + 8 {
-        items.shrink_to_fit();
     }
 }
 

@@ -1,12 +1,10 @@
 //! Everything that happened in one stretch of time.
 
-use std::collections::VecDeque;
-
 use tilescope_sampler::analysis::SeriesStore;
 use tilescope_sampler::model::{Batch, Catalog, Event, Frame, Mark};
 
+use super::chunked::Chunked;
 use super::lanes::{Item, Lanes, MAX_LANES};
-use super::{drop_front, insert_in_order};
 
 const WIDEST_MARGIN_NS: u64 = tilescope_sampler::clock::SECOND_NS / 2;
 
@@ -18,10 +16,10 @@ pub(crate) struct Records {
     pub spans_start_ns: u64,
     pub end_ns: u64,
     /// In the order of their ends.
-    pub frames: VecDeque<Frame>,
-    pub marks: VecDeque<Mark>,
+    pub frames: Chunked<Frame>,
+    pub marks: Chunked<Mark>,
     /// In the order of their ends.
-    pub events: VecDeque<Event>,
+    pub events: Chunked<Event>,
     pub series: SeriesStore,
     pub lanes: Lanes,
     /// Spans shorter than this were left out of an excerpt.
@@ -34,22 +32,16 @@ pub(crate) struct Records {
 impl Records {
     pub(super) fn push(&mut self, batch: &Batch) {
         self.end_ns = self.end_ns.max(batch.end_ns);
-        for frame in &batch.frames {
-            insert_in_order(&mut self.frames, *frame, |frame| frame.end_ns);
-        }
-        for mark in &batch.marks {
-            self.text_bytes += mark.text.len();
-            insert_in_order(&mut self.marks, mark.clone(), |mark| mark.time_ns);
-        }
+        self.frames.merge(batch.frames.iter().copied(), |frame| frame.end_ns);
+        let marks = batch.marks.iter().inspect(|mark| self.text_bytes += mark.text.len());
+        self.marks.merge(marks.cloned(), |mark| mark.time_ns);
         let homeless = self.lanes.push(&batch.spans, &batch.frames);
         let loss = (homeless > 0).then(|| {
             let cause = format!("the timeline has room for {MAX_LANES} lanes: time fewer threads");
             Event::data_loss(batch.start_ns, batch.end_ns, homeless, cause)
         });
-        for event in batch.events.iter().cloned().chain(loss) {
-            self.text_bytes += event.text.len();
-            insert_in_order(&mut self.events, event, |event| event.end_ns);
-        }
+        let events = batch.events.iter().cloned().chain(loss);
+        self.events.merge(events.inspect(|it| self.text_bytes += it.text.len()), |it| it.end_ns);
         batch.samples.iter().for_each(|sample| self.series.push(*sample));
     }
 
@@ -83,9 +75,9 @@ impl Records {
                 break;
             }
             let start_ns = later(self.start_ns);
-            drop_front(&mut self.frames, |frame| frame.end_ns <= start_ns);
-            drop_front(&mut self.marks, |mark| mark.time_ns <= start_ns);
-            drop_front(&mut self.events, |event| event.end_ns <= start_ns);
+            self.frames.drop_front(|frame| frame.end_ns <= start_ns);
+            self.marks.drop_front(|mark| mark.time_ns <= start_ns);
+            self.events.drop_front(|event| event.end_ns <= start_ns);
             self.series.forget_before(start_ns, catalog);
             self.count_text();
             self.start_ns = start_ns;
@@ -163,7 +155,7 @@ impl Records {
     }
 
     pub fn frames_since(&self, start_ns: u64) -> impl Iterator<Item = &Frame> {
-        self.frames.range(self.frames.partition_point(|frame| frame.end_ns < start_ns)..)
+        self.frames.iter_from(self.frames.partition_point(|frame| frame.end_ns < start_ns))
     }
 
     /// The frame of `surface` that was being made at a time.

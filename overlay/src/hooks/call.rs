@@ -44,6 +44,7 @@ pub enum Call {
     Flush,
 }
 
+#[inline]
 fn unsigned(count: i32) -> u64 {
     count.max(0) as u64
 }

@@ -3,6 +3,7 @@
 #![allow(unsafe_code)]
 
 mod call;
+mod draw_time;
 mod hook;
 mod objects;
 mod queries;
@@ -18,6 +19,7 @@ pub use hook::Hook;
 pub(crate) use queries::are_in_use;
 pub use queries::load_queries;
 use tilescope_sampler::COMPILED_IN;
+use tilescope_sampler::sorting;
 pub use timing::{around, context_changed};
 pub(crate) use timing::{describe_window, end_frame, set_software_rendered};
 
@@ -42,7 +44,7 @@ fn hooks() -> &'static [Hook] {
         row!([eglSwapBuffers] (display: Data, surface: Data) -> u32 => Call::Swap);
         row!([eglSwapBuffersWithDamageKHR eglSwapBuffersWithDamageEXT]
             (display: Data, surface: Data, rects: Data, count: i32) -> u32 => Call::Swap);
-        hooks.sort_by_key(|hook| hook.name);
+        sorting::sort_by_key(&mut hooks, |hook| hook.name);
         hooks
     })
 }

@@ -1,7 +1,8 @@
 //! A bounded map for GL objects, whose deletion the hooks do not see.
 
-use std::collections::HashMap;
 use std::hash::Hash;
+
+use foldhash::HashMap;
 
 /// An entry is kept until at least this many others have been used after it.
 pub(super) const GENERATION_ENTRIES: usize = 4096;
@@ -13,7 +14,7 @@ pub(super) struct Recent<K, V> {
 
 impl<K, V> Default for Recent<K, V> {
     fn default() -> Self {
-        Self { young: HashMap::new(), old: HashMap::new() }
+        Self { young: HashMap::default(), old: HashMap::default() }
     }
 }
 

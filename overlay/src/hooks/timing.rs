@@ -8,14 +8,14 @@ use tilescope_sampler::recording::{self, DriverCall, FrameWork};
 use tilescope_sampler::settings::DriverCalls;
 use tilescope_sampler::{clock, os, session, sources};
 
+use super::draw_time::{Clocks, DrawTime};
 use super::objects::{self, ProgramUse, Scope, Storage};
 use super::{Call, queries};
 
-/// A thread's CPU clock costs more to read than a small draw, so only llvmpipe's draws read it.
+/// Whether the time inside draws is the tiler's.
 static IS_SOFTWARE: AtomicBool = AtomicBool::new(false);
 
 /// Holds nothing that needs dropping, so it can be reached while a thread exits.
-#[derive(Default)]
 struct Tracker {
     scope: Scope,
     framebuffer: u32,
@@ -25,11 +25,41 @@ struct Tracker {
     program_id: Option<u32>,
     /// The draws that are being merged, and the length of the longest, whose program they show.
     draws: Option<(DriverCall, u64)>,
+    draw_time: DrawTime,
     work: FrameWork,
 }
 
 thread_local! {
-    static TRACKER: RefCell<Tracker> = RefCell::default();
+    static TRACKER: RefCell<Tracker> = const {
+        RefCell::new(Tracker {
+            scope: Scope { context: 0, share_group: 0 },
+            framebuffer: 0,
+            program: 0,
+            target_id: None,
+            program_id: None,
+            draws: None,
+            draw_time: DrawTime::NONE,
+            work: FrameWork { overlay_ns: 0, draws: 0, vertices: 0, upload_bytes: 0 },
+        })
+    };
+}
+
+struct RealClocks;
+
+impl Clocks for RealClocks {
+    #[inline]
+    fn ticks(&self) -> u64 {
+        clock::ticks()
+    }
+
+    #[inline]
+    fn ticks_per_ms(&self) -> u64 {
+        clock::ticks_per_ms()
+    }
+
+    fn thread_cpu_ns(&self) -> u64 {
+        os::thread_cpu_ns()
+    }
 }
 
 pub(crate) fn set_software_rendered(is_software: bool) {
@@ -41,15 +71,21 @@ fn with_tracker<T: Default>(work: impl FnOnce(&mut Tracker) -> T) -> T {
 }
 
 /// Makes the real call, and records it.
-#[inline]
+#[inline(always)]
 pub fn around<T>(name: &'static str, call: Call, real: impl FnOnce() -> T) -> T {
     TRACKER.with(|tracker| {
         // It is already borrowed if one hooked call leads to another, which then counts once.
         let tracker = tracker.try_borrow_mut().ok().filter(|_| !session::is_forked_child());
         let Some(mut tracker) = tracker else { return real() };
-        let start = tracker.before(call);
+        if let Call::Draw { vertices } = call {
+            let start = tracker.before_draw();
+            let result = real();
+            tracker.after_draw(name, vertices, start);
+            return result;
+        }
+        let start_ticks = call.start_span();
         let result = real();
-        tracker.after(name, call, start);
+        tracker.after(name, call, start_ticks);
         result
     })
 }
@@ -86,6 +122,7 @@ pub(crate) fn describe_window(size_px: [u32; 2], bits: Option<[u32; 4]>) {
 pub(crate) fn end_frame() -> FrameWork {
     with_tracker(|tracker| {
         tracker.flush_draws();
+        tracker.book_tiler_time();
         // A look-up that could not reach the sampler gets another chance.
         (tracker.target_id, tracker.program_id) = (None, None);
         std::mem::take(&mut tracker.work)
@@ -93,14 +130,31 @@ pub(crate) fn end_frame() -> FrameWork {
 }
 
 #[derive(Clone, Copy)]
-struct Start {
-    /// `None` if the call gets no span.
-    ticks: Option<u64>,
-    cpu_ns: Option<u64>,
+struct DrawStart {
+    /// 0 unless one of the other two is set.
+    ticks: u64,
+    has_span: bool,
+    is_tiling: bool,
 }
 
 impl Call {
+    #[inline(never)]
+    fn start_span(self) -> Option<u64> {
+        self.gets_span().then(clock::ticks)
+    }
+
+    #[inline]
+    fn gets_span(self) -> bool {
+        recording::is_recording()
+            && match session::driver_calls() {
+                DriverCalls::Off => false,
+                DriverCalls::Expensive => self.span_kind().1,
+                DriverCalls::All => true,
+            }
+    }
+
     /// Its kind of span, and whether it is expensive enough to have one by default.
+    #[inline]
     fn span_kind(self) -> (SpanKind, bool) {
         match self {
             Self::Draw { .. } => (SpanKind::Draw, true),
@@ -120,48 +174,72 @@ impl Call {
 }
 
 impl Tracker {
-    fn before(&mut self, call: Call) -> Start {
-        let has_span = recording::is_recording()
-            && match session::driver_calls() {
-                DriverCalls::Off => false,
-                DriverCalls::Expensive => call.span_kind().1,
-                DriverCalls::All => true,
-            };
-        let is_tiling = matches!(call, Call::Draw { .. })
-            && IS_SOFTWARE.load(Relaxed)
-            && recording::is_sampling();
-        Start { cpu_ns: is_tiling.then(os::thread_cpu_ns), ticks: has_span.then(clock::ticks) }
+    #[inline]
+    fn before_draw(&mut self) -> DrawStart {
+        let has_span = Call::Draw { vertices: 0 }.gets_span();
+        let is_tiling = IS_SOFTWARE.load(Relaxed) && recording::is_sampling();
+        let ticks = match (is_tiling, has_span) {
+            (true, _) => self.draw_time.begin(&RealClocks),
+            (false, true) => clock::ticks(),
+            (false, false) => 0,
+        };
+        DrawStart { ticks, has_span, is_tiling }
     }
 
-    fn after(&mut self, name: &'static str, call: Call, start: Start) {
-        let mut span = start.ticks.map(|start_ticks| DriverCall {
-            name,
-            kind: call.span_kind().0,
-            start_ticks,
-            end_ticks: clock::ticks(),
-            ..DriverCall::default()
-        });
-        let bytes = self.follow(call);
-        if let Call::Draw { vertices } = call {
-            self.work.draws = self.work.draws.saturating_add(1);
-            self.work.vertices = self.work.vertices.saturating_add(vertices);
-            let program = self.program_for_draw();
-            // Compiling is the driver's time and not the tiler's.
-            if let Some(start_ns) = start.cpu_ns.filter(|_| program.has_drawn) {
-                sources::add_tiler_time(os::thread_cpu_ns().saturating_sub(start_ns));
-            }
-            if let Some(span) = &mut span {
-                (span.count, span.program, span.target) = (1, program.id, self.target_for_draw());
-                if !program.has_drawn {
-                    span.kind = SpanKind::FirstDraw;
-                } else if session::driver_calls() == DriverCalls::Expensive {
-                    return self.merge_draw(*span);
-                }
-            }
+    /// An app may draw thousands of times a frame, so the usual way through here calls nothing.
+    #[inline]
+    fn after_draw(&mut self, name: &'static str, vertices: u64, start: DrawStart) {
+        let end_ticks = if start.has_span || start.is_tiling { clock::ticks() } else { 0 };
+        self.work.draws = self.work.draws.saturating_add(1);
+        self.work.vertices = self.work.vertices.saturating_add(vertices);
+        let known = self.program_id.map(|id| ProgramUse { id, has_drawn: true });
+        let program = known.unwrap_or_else(|| self.look_up_program());
+        // Compiling is the driver's time and not the tiler's.
+        if start.is_tiling
+            && program.has_drawn
+            && self.draw_time.end(start.ticks, end_ticks, &RealClocks)
+        {
+            self.book_tiler_time();
         }
-        if let Some(span) = span {
-            self.flush_draws();
-            recording::driver_call(&DriverCall { count: span.count.max(bytes), ..span });
+        if !start.has_span {
+            return;
+        }
+        let draw = DriverCall {
+            name,
+            kind: if program.has_drawn { SpanKind::Draw } else { SpanKind::FirstDraw },
+            start_ticks: start.ticks,
+            end_ticks,
+            target: self.target_id.unwrap_or_else(|| self.look_up_target()),
+            program: program.id,
+            count: 1,
+        };
+        if program.has_drawn && session::driver_calls() == DriverCalls::Expensive {
+            self.merge_draw(draw);
+        } else {
+            self.record(&draw);
+        }
+    }
+
+    fn after(&mut self, name: &'static str, call: Call, start_ticks: Option<u64>) {
+        let ticks = start_ticks.map(|start_ticks| (start_ticks, clock::ticks()));
+        let (kind, count) = (call.span_kind().0, self.follow(call));
+        if let Some((start_ticks, end_ticks)) = ticks {
+            let span =
+                DriverCall { name, kind, start_ticks, end_ticks, count, target: 0, program: 0 };
+            self.record(&span);
+        }
+    }
+
+    fn record(&mut self, call: &DriverCall) {
+        self.flush_draws();
+        recording::driver_call(call);
+    }
+
+    #[cold]
+    fn book_tiler_time(&mut self) {
+        let cpu_ns = self.draw_time.take_ns(&RealClocks);
+        if cpu_ns > 0 {
+            sources::add_tiler_time(cpu_ns);
         }
     }
 
@@ -204,26 +282,21 @@ impl Tracker {
         bytes.try_into().unwrap_or(u32::MAX)
     }
 
-    fn program_for_draw(&mut self) -> ProgramUse {
-        if self.program_id.is_none()
-            && let Some(mut objects) = objects::lock()
-        {
-            let program = objects.draw_with(self.scope, self.program);
-            self.program_id = Some(program.id);
-            return program;
-        }
-        ProgramUse { id: self.program_id.unwrap_or(0), has_drawn: true }
+    #[cold]
+    fn look_up_program(&mut self) -> ProgramUse {
+        let program = objects::lock().map(|mut it| it.draw_with(self.scope, self.program));
+        self.program_id = program.map(|program| program.id);
+        program.unwrap_or(ProgramUse { id: 0, has_drawn: true })
     }
 
-    fn target_for_draw(&mut self) -> u32 {
-        if self.target_id.is_none() {
-            self.target_id =
-                objects::lock().map(|mut it| it.target_id(self.scope, self.framebuffer));
-        }
+    #[cold]
+    fn look_up_target(&mut self) -> u32 {
+        self.target_id = objects::lock().map(|mut it| it.target_id(self.scope, self.framebuffer));
         self.target_id.unwrap_or(0)
     }
 
     /// A pause of a millisecond ends a run of draws, or the app's own time would pass for the driver's.
+    #[inline(always)]
     fn merge_draw(&mut self, draw: DriverCall) {
         let length_ticks = draw.end_ticks.wrapping_sub(draw.start_ticks);
         match &mut self.draws {
@@ -244,6 +317,7 @@ impl Tracker {
         }
     }
 
+    #[inline(never)]
     fn flush_draws(&mut self) {
         if let Some((run, _)) = self.draws.take() {
             recording::driver_call(&run);

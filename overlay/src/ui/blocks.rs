@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use egui::Ui;
 use tilescope_sampler::model::NameId;
+use tilescope_sampler::sorting;
 
 use super::scene::{Scene, Shared};
 use super::timeline::{Found, Selection};
@@ -110,7 +111,9 @@ impl Blocks {
             );
         }
         let order = self.order;
-        self.rows.sort_by(|a, b| order.compare((&a.name, &a.figures), (&b.name, &b.figures)));
+        sorting::sort_by(&mut self.rows, |a, b| {
+            order.compare((&a.name, &a.figures), (&b.name, &b.figures))
+        });
         Table::show(ui, &COLUMNS, Some(&mut self.order), |ui, table| {
             for row in &self.rows {
                 let cells = || {

@@ -23,16 +23,21 @@ pub(crate) struct Picture {
 pub(crate) struct Canvas {
     context: egui::Context,
     atlas: Arc<ColorImage>,
-    warmed_at_scale: f32,
+    /// What `context` has rasterised its glyphs for.
+    scale: Option<f32>,
     pub panels: Panels,
     pub events: Vec<egui::Event>,
 }
 
 impl Canvas {
     pub fn new(panels: Panels) -> Self {
-        let context = egui::Context::default();
-        theme::install(&context);
-        Self { context, atlas: Arc::default(), warmed_at_scale: 0.0, panels, events: Vec::new() }
+        Self {
+            context: Default::default(),
+            atlas: Arc::default(),
+            scale: None,
+            panels,
+            events: Vec::new(),
+        }
     }
 
     /// Returns the picture, and how soon egui wants to make another.
@@ -43,6 +48,14 @@ impl Canvas {
         time: Duration,
     ) -> (Picture, Duration) {
         let scale = layout.pixels_per_point();
+        let is_new_scale = self.scale.replace(scale) != Some(scale);
+        if is_new_scale {
+            // egui would keep the glyphs of every scale that it has seen, until its atlas is full.
+            let widget_states = self.context.data(Clone::clone);
+            self.context = egui::Context::default();
+            self.context.data_mut(|data| *data = widget_states);
+            theme::install(&self.context);
+        }
         let atlas_px = if scale > 3.0 { layout.max_texture_px.clamp(1024, 2048) } else { 1024 };
         let mut input = egui::RawInput {
             screen_rect: Some(egui::Rect::from_min_size(egui::Pos2::ZERO, layout.room_pt())),
@@ -55,7 +68,7 @@ impl Canvas {
 
         let mut size_pt = egui::Vec2::ZERO;
         let mut output = self.context.run_ui(input, |ui| {
-            if std::mem::replace(&mut self.warmed_at_scale, scale) != scale {
+            if is_new_scale {
                 warm_digits(ui);
             }
             size_pt = self.panels.show(ui, history, layout.display.view());
@@ -95,5 +108,24 @@ impl Canvas {
 fn warm_digits(ui: &egui::Ui) {
     for font in [theme::SMALL, theme::BODY, theme::LARGE] {
         let _ = ui.painter().layout_no_wrap("0123456789.,–".repeat(4), font, theme::TEXT);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tilescope_sampler::display::Display;
+
+    use super::*;
+
+    #[test]
+    fn the_glyphs_of_earlier_scales_are_let_go() {
+        let mut canvas = Canvas::new(Panels::default());
+        let mut atlas_at = |scale| {
+            let display = Display { scale: Some(scale), ..Display::default() };
+            let layout = Layout { display, surface_px: [1920, 1080], max_texture_px: 2048 };
+            canvas.paint(&History::default(), layout, Duration::ZERO).0.atlas
+        };
+        let [first, .., last] = [1.0, 2.0, 2.5, 3.0, 1.0].map(&mut atlas_at);
+        assert_eq!(last.height(), first.height());
     }
 }

@@ -61,11 +61,18 @@ pub fn show(painter: &Painter, rect: Rect, history: &History, surface: Option<u3
         let area = band(x(loss.start_ns), x(loss.end_ns) + 1.0, snap(rect.top()));
         mesh.add_colored_rect(area, theme::DATA_LOSS.gamma_multiply(0.35));
     }
-    for (index, ns) in (0..).zip(longest_ns).filter(|(_, ns)| *ns > 0) {
+    let columns = longest_ns.map(|ns| {
         let is_slow = ns as f32 > 1.5 * usual_ns as f32;
-        let left_ns = start_ns + index * COLUMN_NS;
-        let bar = band(x(left_ns), x(left_ns + COLUMN_NS), y(ns));
-        mesh.add_colored_rect(bar, if is_slow { theme::SLOW_FRAME } else { theme::FRAME });
+        (ns > 0).then(|| (y(ns), if is_slow { theme::SLOW_FRAME } else { theme::FRAME }))
+    });
+    // Neighbours that look the same are one bar, as the render thread pays for each triangle.
+    let mut left_ns = start_ns;
+    for alike in columns.chunk_by(PartialEq::eq) {
+        let right_ns = left_ns + alike.len() as u64 * COLUMN_NS;
+        if let Some((top, color)) = alike[0] {
+            mesh.add_colored_rect(band(x(left_ns), x(right_ns), top), color);
+        }
+        left_ns = right_ns;
     }
     let hairline = snap(1.0).max(1.0 / painter.pixels_per_point());
     let mut marks: Vec<_> =

@@ -1,8 +1,10 @@
 //! The small panel. Rows without data take no room, and the last rows give way on a low screen.
 
-use egui::{Align2, Color32, FontId, Painter, Rect, Sense, Shape, Ui, Vec2, pos2, vec2};
+use egui::emath::GuiRounding as _;
+use egui::{Align2, Color32, FontId, Mesh, Painter, Rect, Sense, Shape, Ui, Vec2, pos2, vec2};
 use tilescope_sampler::analysis::{Bound, Cause, Figures, LoadScope};
 use tilescope_sampler::display::View;
+use tilescope_sampler::sorting;
 
 use super::format::{self, short, short_or_dash};
 use super::{Action, frame_graph, theme};
@@ -37,6 +39,13 @@ impl Rows<'_> {
 
     fn right(&self, row: Rect, text: impl ToString, font: FontId, color: Color32) -> Rect {
         self.painter.text(row.right_center(), Align2::RIGHT_CENTER, text, font, color)
+    }
+
+    /// Two triangles, where a rectangle with smooth edges is ten.
+    fn fill(&self, area: Rect, color: Color32) {
+        let mut mesh = Mesh::default();
+        mesh.add_colored_rect(area.round_to_pixels(self.painter.pixels_per_point()), color);
+        self.painter.add(mesh);
     }
 
     /// A whole row of text, cut to fit.
@@ -151,9 +160,9 @@ fn loads(rows: &mut Rows<'_>, figures: &Figures) {
         let bar = |pct: f64| {
             track.with_max_x(track.left() + track.width() * (pct / 100.0).min(1.0) as f32)
         };
-        rows.painter.rect_filled(track, 0.0, theme::TRACK);
-        rows.painter.rect_filled(bar(device_pct.unwrap_or(0.0)), 0.0, color.gamma_multiply(0.35));
-        rows.painter.rect_filled(bar(load_pct), 0.0, color);
+        rows.fill(track, theme::TRACK);
+        rows.fill(bar(device_pct.unwrap_or(0.0)), color.gamma_multiply(0.35));
+        rows.fill(bar(load_pct), color);
         rows.right(
             row.with_max_x(row.right() - 57.0),
             format!("{load_pct:.0} %"),
@@ -224,8 +233,8 @@ fn cells(rows: &mut Rows<'_>, cells: &[(&str, String, Option<f64>)]) {
             if let Some(share) = share {
                 let line =
                     |share: f32| Rect::from_min_size(cell.left_bottom(), vec2(width * share, 1.5));
-                rows.painter.rect_filled(line(1.0), 0.0, theme::TRACK);
-                rows.painter.rect_filled(line(share.min(1.0) as f32), 0.0, theme::CPU);
+                rows.fill(line(1.0), theme::TRACK);
+                rows.fill(line(share.min(1.0) as f32), theme::CPU);
             }
         }
     }
@@ -243,9 +252,9 @@ fn blocks(rows: &mut Rows<'_>, figures: &Figures) {
     let timed =
         figures.blocks.iter().filter_map(|block| Some((block.name.as_str(), block.ms_per_frame?)));
     let mut timed: Vec<_> = timed.enumerate().collect();
-    timed.sort_by(|(_, a), (_, b)| b.1.total_cmp(&a.1));
+    sorting::sort_by(&mut timed, |(_, a), (_, b)| b.1.total_cmp(&a.1));
     timed.truncate(MAX_BLOCKS);
-    timed.sort_by_key(|(order, _)| *order);
+    sorting::sort_by_key(&mut timed, |(order, _)| *order);
     let cell =
         |(_, (name, ms))| (name, format!("{} ms", short(ms)), figures.frame_ms.map(|all| ms / all));
     cells(rows, &timed.into_iter().map(cell).collect::<Vec<_>>());

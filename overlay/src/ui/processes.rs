@@ -6,6 +6,7 @@ use egui::Ui;
 use tilescope_sampler::analysis::{DeviceView, Lookup, ProcessView};
 use tilescope_sampler::clock::to_seconds;
 use tilescope_sampler::model::Engine;
+use tilescope_sampler::sorting;
 
 use super::scene::{Scene, Shared};
 use super::widgets::{self, Order, Table};
@@ -100,7 +101,7 @@ impl Processes {
                     (process.name.clone().unwrap_or_default(), values, process.pid)
                 };
                 let mut rows: Vec<_> = device.processes.iter().map(row).collect();
-                rows.sort_by(|a, b| order.compare((&a.0, &a.1), (&b.0, &b.1)));
+                sorting::sort_by(&mut rows, |a, b| order.compare((&a.0, &a.1), (&b.0, &b.1)));
                 for (name, values, pid) in rows {
                     let cells = values.iter().zip(&figures).map(|(value, (_, unit, _))| {
                         format::compact(value.unwrap_or(f64::NAN), unit)

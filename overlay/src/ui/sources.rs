@@ -2,6 +2,7 @@
 
 use egui::Ui;
 use tilescope_sampler::model::SourceState;
+use tilescope_sampler::sorting;
 
 use super::scene::Scene;
 use super::{format, theme, widgets};
@@ -10,7 +11,7 @@ pub(super) fn show(ui: &mut Ui, scene: Scene<'_>) {
     widgets::scroll([false, true], "sources").show(ui, |ui| {
         ui.set_max_width(ui.available_width().min(760.0) - 8.0);
         let mut sources: Vec<_> = scene.catalog.sources.values().collect();
-        sources.sort_by_key(|source| !source.working);
+        sorting::sort_by_key(&mut sources, |source| !source.working);
         sources.into_iter().for_each(|source| card(ui, |ui| show_source(ui, source)));
         card(ui, |ui| show_run(ui, scene));
     });

@@ -1,6 +1,6 @@
 //! Colours and type. The engine colours are from Okabe and Ito's colour-blind-safe palette.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use egui::{Color32, FontData, FontDefinitions, FontFamily, FontId};
 
@@ -63,11 +63,16 @@ pub const SMALL: FontId = FontId::monospace(10.0);
 pub const BODY: FontId = FontId::monospace(11.0);
 pub const LARGE: FontId = FontId::monospace(18.0);
 
+static TYPEFACE: LazyLock<Vec<u8>> = LazyLock::new(|| {
+    let packed = include_bytes!(concat!(env!("OUT_DIR"), "/typeface.deflate"));
+    miniz_oxide::inflate::decompress_to_vec(packed).expect("the build script packed it")
+});
+
 /// One fixed-width face serves everything: figures do not jitter, and the library stays small.
 pub fn install(context: &egui::Context) {
     const FACE: &str = "Hack";
     let mut fonts = FontDefinitions::empty();
-    let data = FontData::from_static(epaint_default_fonts::HACK_REGULAR);
+    let data = FontData::from_static(&TYPEFACE);
     fonts.font_data.insert(FACE.into(), Arc::new(data));
     for family in [FontFamily::Monospace, FontFamily::Proportional] {
         fonts.families.insert(family, vec![FACE.into()]);

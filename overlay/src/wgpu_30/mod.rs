@@ -90,7 +90,6 @@ impl Overlay {
     pub fn new(device: &wgpu::Device, queue: &wgpu::Queue) -> Self {
         let make = || {
             let mut screen = Screen::new();
-            screen.is_double_buffered = true;
             let backend = Backend::new(device, queue, &mut screen);
             Box::new(Parts { screen, backend, has_begun: false })
         };

@@ -1,35 +1,16 @@
 //! What the process holds, and whether that levels off.
 
-use std::alloc::{GlobalAlloc, Layout, System};
 use std::collections::BTreeSet;
 use std::ffi::{CStr, c_void};
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 use tilescope_sampler::clock;
+use tilescope_testkit::heap::Counting;
 use tilescope_testkit::{egl, gl, wait_for};
 
 use crate::DAY_NS;
-
-struct Counting;
-
-static HEAP_BYTES: AtomicUsize = AtomicUsize::new(0);
-
-// SAFETY: it only counts, and leaves the work to the system's allocator.
-unsafe impl GlobalAlloc for Counting {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        HEAP_BYTES.fetch_add(layout.size(), Relaxed);
-        // SAFETY: the caller's promises are passed on.
-        unsafe { System.alloc(layout) }
-    }
-
-    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
-        HEAP_BYTES.fetch_sub(layout.size(), Relaxed);
-        // SAFETY: the caller's promises are passed on.
-        unsafe { System.dealloc(pointer, layout) }
-    }
-}
 
 #[global_allocator]
 static ALLOCATOR: Counting = Counting;
@@ -151,7 +132,7 @@ fn resident_kib() -> usize {
 type Quantity = (&'static str, usize, fn() -> usize);
 
 const QUANTITIES: [Quantity; 5] = [
-    ("Heap, KiB", 256, || HEAP_BYTES.load(Relaxed) / 1024),
+    ("Heap, KiB", 256, || ALLOCATOR.live_bytes() as usize / 1024),
     ("Resident, KiB", 4096, resident_kib),
     ("Descriptors", 0, || entries("/proc/self/fd")),
     ("Threads", 0, || entries("/proc/self/task")),

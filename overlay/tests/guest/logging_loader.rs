@@ -148,3 +148,20 @@ fn a_hidden_overlay_makes_no_call_and_still_counts_frames() {
         assert!(frame(&context, &mut overlay).shows_hud());
     });
 }
+
+#[test]
+fn frames_allocate_nothing_and_make_no_call_once_the_overlay_is_hidden_again() {
+    with_stopped_clock(&[], || {
+        let (context, mut overlay) = (Context::new([320, 200]), overlay_with(loader));
+        assert!(frame(&context, &mut overlay).shows_hud());
+        tilescope::toggle();
+        assert!(!frame(&context, &mut overlay).shows_hud());
+        take_log();
+        let before = ALLOCATOR.allocations();
+        for _ in 0..1000 {
+            overlay.begin_frame();
+            overlay.draw(window(&context));
+        }
+        assert_eq!((ALLOCATOR.allocations(), take_log()), (before, Vec::new()));
+    });
+}

@@ -15,7 +15,11 @@ use std::ffi::{CStr, c_void};
 use tilescope::{Overlay, Rect, Target};
 use tilescope_sampler::clock;
 use tilescope_testkit::egl::Context;
+use tilescope_testkit::heap::Counting;
 use tilescope_testkit::{Image, in_own_process};
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
 
 const ES_2: (&str, &str) = ("MESA_GLES_VERSION_OVERRIDE", "2.0");
 const GREY: [f32; 4] = [0.5, 0.5, 0.5, 1.0];

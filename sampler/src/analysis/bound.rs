@@ -10,6 +10,7 @@ use super::trail::{Step, Trail, deepest_block, quantile};
 use super::{Loads, Lookup};
 use crate::clock::to_ms;
 use crate::model::{Role, SpanKind, WHOLE};
+use crate::sorting;
 
 /// Something that is busy for this much of the time leaves no room for more frames.
 const FULL_PCT: f64 = 85.0;
@@ -19,7 +20,7 @@ const PACES_HZ: [f64; 16] =
 const MAX_FRAMES: usize = 256;
 
 /// What limits the frame rate.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Bound {
@@ -266,16 +267,16 @@ impl<'a> Shares<'a> {
 
     fn main_block(&self) -> &str {
         let places: BTreeSet<_> =
-            self.steps.iter().rev().take(3).flat_map(|it| it.places()).collect();
+            sorting::collect(self.steps.iter().rev().take(3).flat_map(|it| it.places()));
         let pct_of = |place| share_pct(&self.steps, |step| step.ms_in(|it| it == place));
         let block = deepest_block(places.into_iter(), self.cpu_pct / 3.0, pct_of);
         block.map_or("", |block| self.lookup.catalog.name(block.name))
     }
 }
 
-/// How long each limit held over a run, with its latest figures.
+/// How long each limit held over a run, with its latest figures, in the order of [`Bound`].
 #[derive(Default)]
-pub(super) struct Tenures(BTreeMap<Bound, (u64, Limit)>);
+pub(super) struct Tenures(BTreeMap<u8, (u64, Limit)>);
 
 impl Tenures {
     /// Books the time since `start_ns`, unless the app is starting or presents nothing.
@@ -283,7 +284,7 @@ impl Tenures {
         let count = trail.steps.len();
         if count > START_UP_FRAMES && trail.index_at(start_ns) < count {
             let limit = limit();
-            let (total_ns, latest) = self.0.entry(limit.bound).or_default();
+            let (total_ns, latest) = self.0.entry(limit.bound as u8).or_default();
             *total_ns = total_ns.saturating_add(end_ns - start_ns);
             *latest = limit;
         }

@@ -7,6 +7,7 @@ use serde::Serialize;
 use super::{Lookup, SeriesKey};
 use crate::clock::to_ms;
 use crate::model::{Device, DeviceId, Engine, Role, WHOLE};
+use crate::sorting;
 use crate::sources::Value;
 
 /// One figure for the renderer, the tiler and the whole GPU, and for other engines that exist.
@@ -119,9 +120,9 @@ impl Lookup<'_> {
         DeviceView {
             id: device.id.to_string(),
             driver: device.driver.to_string(),
-            counters: counters.collect(),
+            counters: sorting::collect(counters),
             load_pct: reasons.sift_engines("load_pct", engines, |it| figure(Role::Load(it))),
-            load_counter: load_counter.collect(),
+            load_counter: sorting::collect(load_counter),
             fps: reasons.sift("fps", figure(Role::Fps)),
             clock_hz: reasons.sift("clock_hz", figure(Role::GpuClock)),
             temperature_c: reasons.sift("temperature_c", figure(Role::GpuTemperature)),

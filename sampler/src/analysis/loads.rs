@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{LoadScope, Loads, SeriesKey};
 use crate::model::{Catalog, Counter, Device, DeviceId, Engine, Role, Text, WHOLE};
+use crate::sorting;
 use crate::sources::Value;
 
 /// Counters' values over some window. NaN is a gap.
@@ -33,7 +34,7 @@ impl AppLoad {
         let reasons = Engine::MAIN.iter().zip(&self.main_pct).filter_map(|(engine, value)| {
             Some((format!("load_pct.{}", engine.key()), value.as_ref().err()?.to_string()))
         });
-        reasons.collect()
+        sorting::collect(reasons)
     }
 }
 

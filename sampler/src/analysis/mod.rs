@@ -21,7 +21,7 @@ pub use figures::{BlockFigures, CounterFigure, Figures, LoadScope, Loads};
 pub use frames::FrameStatistics;
 use frames::Surface;
 use hitches::Surroundings;
-pub use hitches::{Cause, Hitch, HitchGroup, MAX_WORST_HITCHES, verdict_delay_ns};
+pub use hitches::{Cause, Hitch, HitchGroup, MAX_WORST_HITCHES, cause_key, verdict_delay_ns};
 pub use loads::{Lookup, Values};
 pub use series::{SeriesKey, SeriesStore, Spread};
 pub use summary::Summary;

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, VecDeque};
 use super::Values;
 use crate::clock::SECOND_NS;
 use crate::model::{Catalog, CounterId, Role, Sample};
+use crate::sorting;
 
 /// A counter and the process that it is about.
 pub type SeriesKey = (CounterId, u32);
@@ -120,7 +121,9 @@ impl SeriesStore {
             }
         };
         let series = self.series.iter();
-        series.filter_map(|(key, samples)| Some((*key, value(*key, samples.back()?)?))).collect()
+        sorting::collect(
+            series.filter_map(|(key, samples)| Some((*key, value(*key, samples.back()?)?))),
+        )
     }
 }
 

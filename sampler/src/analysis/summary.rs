@@ -9,6 +9,7 @@ use super::{Analysis, Bound, HitchGroup, LoadScope, Loads, Lookup};
 use crate::clock::to_ms;
 use crate::diagnostics::printable;
 use crate::model::Engine;
+use crate::sorting;
 
 /// The whole run of the busiest surface. `Display` gives it as text for people.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -50,7 +51,7 @@ pub(crate) struct BlockSummary {
 
 impl Analysis {
     pub fn summary(&self) -> Summary {
-        let values = self.run.iter().map(|(key, spread)| (*key, spread.mean())).collect();
+        let values = sorting::collect(self.run.iter().map(|(key, spread)| (*key, spread.mean())));
         let load = Lookup { catalog: &self.catalog, values: &values }.app_load();
         let frames = self.busiest_surface().map(|(_, it)| it.run.statistics()).unwrap_or_default();
         let device = load.device.and_then(|id| self.catalog.devices.get(&id));
@@ -114,7 +115,10 @@ impl Summary {
     }
 
     fn write_verdicts(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "Limit       {}", self.bound)?;
+        match self.bound {
+            Bound::Unknown => write!(out, "Limit       unknown")?,
+            bound => write!(out, "Limit       {bound}")?,
+        }
         if !self.bound_detail.is_empty() {
             write!(out, ", in {}", printable(&self.bound_detail))?;
         }

@@ -143,7 +143,11 @@ impl Trail {
 
 /// The value at a share of the way through the sorted values.
 pub(super) fn quantile(values: impl IntoIterator<Item = f64>, share: f64) -> Option<f64> {
-    let mut values = Vec::from_iter(values);
+    quantile_of(&mut Vec::from_iter(values), share)
+}
+
+#[inline(never)]
+fn quantile_of(values: &mut [f64], share: f64) -> Option<f64> {
     let index = (values.len().checked_sub(1)? as f64 * share).round() as usize;
     Some(*values.select_nth_unstable_by(index, f64::total_cmp).1)
 }

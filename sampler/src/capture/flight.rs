@@ -9,12 +9,12 @@ use std::{fs, io};
 use crossbeam_channel::{Receiver, Sender};
 
 use super::write_new;
-use crate::analysis::{Analysis, Hitch};
+use crate::analysis::{Analysis, Cause, Hitch, cause_key};
 use crate::clock::SECOND_NS;
 use crate::model::{Batch, Catalog};
 use crate::session::PATIENCE;
 use crate::settings::Setting;
-use crate::{diagnostics, os};
+use crate::{diagnostics, os, sorting};
 
 const BEFORE_NS: u64 = 3 * SECOND_NS;
 /// Enough for a long hitch, the time before it and the wait for its verdict.
@@ -132,7 +132,7 @@ impl FlightRecorder {
         let origin = &catalog.origin;
         let age_ns = hitch.start_ns.saturating_sub(origin.start_ns);
         let unix_s = origin.start_unix_ns.saturating_add(age_ns) / SECOND_NS;
-        let name = format!("hitch-{unix_s}-{}-{}.tsc", origin.pid, <&str>::from(hitch.cause));
+        let name = format!("hitch-{unix_s}-{}-{}.tsc", origin.pid, cause_key(hitch.cause));
         let batches = self.kept.range(first..).cloned().collect();
         Some(Job { folder, name, catalog, batches, limit_bytes: self.limit_bytes })
     }
@@ -202,7 +202,7 @@ impl Job {
                 earlier.push((file.modified()?, entry.path(), file.len()));
             }
         }
-        earlier.sort();
+        sorting::sort_by(&mut earlier, Ord::cmp);
         let mut total_bytes = 0u64;
         for (_, path, size_bytes) in earlier.into_iter().rev() {
             total_bytes = total_bytes.saturating_add(size_bytes);
@@ -220,5 +220,5 @@ fn is_ours(name: &str) -> bool {
     let fields: Vec<_> = fields.unwrap_or_default().split('-').collect();
     matches!(fields[..], [time, pid, cause] if time.parse::<u64>().is_ok()
         && pid.parse::<u32>().is_ok()
-        && crate::analysis::Cause::ALL.map(<&str>::from).contains(&cause))
+        && Cause::ALL.map(cause_key).contains(&cause))
 }

@@ -69,7 +69,7 @@ fn take<const COUNT: usize>(words: &mut Words<'_>) -> [u64; COUNT] {
     std::array::from_fn(|_| words.next().unwrap_or(0))
 }
 
-#[inline]
+#[inline(always)]
 fn take_text<'a>(words: &mut Words<'_>, length: usize, buffer: &'a mut [u8; 256]) -> &'a [u8] {
     for (bytes, word) in buffer.as_chunks_mut().0[..length.div_ceil(8)].iter_mut().zip(words) {
         *bytes = word.to_le_bytes();

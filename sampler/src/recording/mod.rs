@@ -10,14 +10,14 @@ mod wire;
 
 use std::fmt::{self, Write as _};
 use std::marker::PhantomData;
-use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
+use std::sync::atomic::{self as atomics, AtomicU8, Ordering::Relaxed};
 
 pub(crate) use drain::Drain;
 pub use frame::{FrameRecorder, FrameWork};
 use pool::{LOCAL, SPARE_AFTER_OTHERS};
 pub use pool::{MAX_DEPTH, MAX_THREADS};
 use wire::tag;
-pub use wire::{MAX_TEXT_BYTES, MAX_UNIT_BYTES};
+pub use wire::{MAX_TEXT_BYTES, MAX_UNIT_BYTES, is_ascii};
 
 use crate::COMPILED_IN;
 use crate::model::SpanKind;
@@ -71,7 +71,7 @@ impl Block {
     pub fn begin(name: &str) -> Self {
         let open = is_recording();
         if open {
-            begin_named(name);
+            begin_block(name);
         }
         Self { open, not_send: PhantomData }
     }
@@ -79,7 +79,7 @@ impl Block {
     #[doc(hidden)]
     #[inline(always)]
     pub fn begin_formatted(name: fmt::Arguments<'_>) -> Self {
-        with_text(name, begin_named);
+        with_text(name, begin_block);
         Self { open: true, not_send: PhantomData }
     }
 }
@@ -93,17 +93,16 @@ impl Drop for Block {
     }
 }
 
+/// For a caller with no guard, who has seen [`is_recording`] and must call [`end_block`].
 #[inline]
-fn begin_named(name: &str) {
-    LOCAL.with(|local| local.begin(Some(name)));
+pub fn begin_block(name: &str) {
+    LOCAL.with(|local| local.begin(name));
 }
 
-/// Begins a block for a caller with no guard, who must call [`end_block`] whatever happens here.
-/// `name` is asked only while recording.
+/// Takes the place of [`begin_block`] for a block that is not recorded, but will be ended.
 #[inline]
-pub fn begin_block<'a>(name: impl FnOnce() -> Option<&'a str>) {
-    let name = if is_recording() { name() } else { None };
-    LOCAL.with(|local| local.begin(name));
+pub fn skip_block() {
+    LOCAL.with(pool::Local::skip);
 }
 
 /// Ends the innermost block. Returns false if there is none.

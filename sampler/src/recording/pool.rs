@@ -2,10 +2,10 @@
 
 use std::cell::Cell;
 use std::sync::OnceLock;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
-use super::ring::{Ring, Writer};
+use super::ring::{self, Ring, Writer};
 use super::wire::{self, tag};
 use crate::{clock, os};
 
@@ -20,7 +20,7 @@ pub(super) const SPARE_AFTER_OTHERS: usize = 4096;
 
 pub(super) struct Slot {
     taken: AtomicBool,
-    pub ring: OnceLock<Ring<RING_WORDS>>,
+    pub ring: OnceLock<Box<Ring<RING_WORDS>>>,
 }
 
 /// A ring outlives its thread and passes to the next, which writes on behind what is unread.
@@ -69,7 +69,7 @@ impl Drop for Lease {
             LOST.unfinished.fetch_add(local.recorded.take().count_ones().into(), Relaxed);
         });
         if let Some(slot) = self.0.take() {
-            slot.taken.store(false, Release);
+            ring::give_back(&slot.taken);
         }
     }
 }
@@ -109,30 +109,31 @@ impl Local {
     #[cold]
     fn take_ring(&self) -> Option<&'static Ring<RING_WORDS>> {
         let take = |lease: &Lease| {
-            let slot = SLOTS.iter().find(|slot| {
-                !slot.taken.load(Relaxed)
-                    && slot.taken.compare_exchange(false, true, Acquire, Relaxed).is_ok()
-            })?;
-            let ring = slot.ring.get_or_init(Ring::new);
+            let slot = SLOTS.iter().find(|slot| ring::claim(&slot.taken))?;
+            let ring = slot.ring.get_or_init(|| Box::new(Ring::new()));
             self.writer.take_over(ring);
             let tid = [os::thread_id().into()];
             if !self.write(ring, tag::THREAD_START, &tid, &os::thread_name(), SPARE_AFTER_FRAME) {
-                slot.taken.store(false, Release);
+                ring::give_back(&slot.taken);
                 return None;
             }
             lease.0.set(Some(slot));
             self.ring.set(Some(ring));
-            Some(ring)
+            Some(&**ring)
         };
         LEASE.try_with(take).ok().flatten()
     }
 
-    /// Opens a block. Without a name it only keeps the nesting right.
+    /// Opens a block only to keep the nesting right.
     #[inline(always)]
-    pub fn begin(&self, name: Option<&str>) {
+    pub fn skip(&self) {
+        self.depth.set(self.depth.get().saturating_add(1));
+    }
+
+    #[inline(always)]
+    pub fn begin(&self, name: &str) {
         let depth = self.depth.get();
-        self.depth.set(depth.saturating_add(1));
-        let Some(name) = name else { return };
+        self.skip();
         if depth >= MAX_DEPTH {
             LOST.too_deep.fetch_add(1, Relaxed);
         } else if self.record(tag::BEGIN, &[], name, SPARE_AFTER_OTHERS) {

@@ -1,8 +1,20 @@
 //! A fixed ring of words with one writer and one reader.
+//!
+//! `tests/ring_model.rs` compiles this file with loom's types for those in `atomics`.
 
 use std::cell::Cell;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicU64, AtomicUsize};
+
+use super::atomics::{AtomicBool, AtomicU64, AtomicUsize};
+
+/// Makes the caller a ring's only writer, with a view of all that the last one wrote.
+pub(super) fn claim(is_taken: &AtomicBool) -> bool {
+    !is_taken.load(Relaxed) && is_taken.compare_exchange(false, true, Acquire, Relaxed).is_ok()
+}
+
+pub(super) fn give_back(is_taken: &AtomicBool) {
+    is_taken.store(false, Release);
+}
 
 /// Keeps the two ends on different cache lines.
 #[repr(align(128))]
@@ -104,7 +116,7 @@ impl<const WORDS: usize> Unread<'_, WORDS> {
 impl<const WORDS: usize> Iterator for Unread<'_, WORDS> {
     type Item = u64;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<u64> {
         (self.next != self.end).then(|| {
             let word = self.ring.words[self.next % WORDS].load(Relaxed);
@@ -117,43 +129,5 @@ impl<const WORDS: usize> Iterator for Unread<'_, WORDS> {
 impl<const WORDS: usize> Drop for Unread<'_, WORDS> {
     fn drop(&mut self) {
         self.ring.read.0.store(self.next, Release);
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_write_that_would_use_the_spare_room_is_refused_whole() {
-        let (ring, writer) = (Ring::<4>::new(), Writer::new());
-        let pair = |spare| writer.write(&ring, 2, spare, |slots| (slots.put(1), slots.put(2)).1);
-        assert!(pair(2));
-        assert!(!pair(1));
-        assert_eq!(ring.unread().collect::<Vec<_>>(), [1, 2]);
-        assert!(pair(2));
-    }
-
-    #[test]
-    fn words_cross_threads_in_order() {
-        let ring = Ring::<64>::new();
-        std::thread::scope(|scope| {
-            scope.spawn(|| {
-                let writer = Writer::new();
-                for word in 0..20_000 {
-                    while !writer.write(&ring, 1, 0, |slots| slots.put(word)) {
-                        std::thread::yield_now();
-                    }
-                }
-            });
-            let mut expected = 0;
-            while expected < 20_000 {
-                for word in ring.unread() {
-                    assert_eq!(word, expected);
-                    expected += 1;
-                }
-                std::thread::yield_now();
-            }
-        });
     }
 }

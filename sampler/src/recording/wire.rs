@@ -57,6 +57,14 @@ pub(super) fn put_text(text: &[u8], mut put: impl FnMut(u64)) {
     }
 }
 
+/// By words, where the standard library's goes through a short text byte by byte.
+#[inline(always)]
+pub fn is_ascii(text: &[u8]) -> bool {
+    let mut bits = 0;
+    put_text(text, |word| bits |= word);
+    bits & u64::from_ne_bytes([0x80; 8]) == 0
+}
+
 pub(super) fn pair(low: u32, high: u32) -> u64 {
     u64::from(low) | u64::from(high) << 32
 }
@@ -114,6 +122,17 @@ mod tests {
             assert_eq!(bytes.len(), length.next_multiple_of(8));
             assert_eq!(bytes[..length], alphabet[..length]);
             assert!(bytes[length..].iter().all(|byte| *byte == 0));
+        }
+    }
+
+    #[test]
+    fn a_high_byte_is_found_in_every_place() {
+        for length in 0..=20 {
+            let text = vec![0x7f; length];
+            assert!(is_ascii(&text));
+            for place in 0..length {
+                assert!(!is_ascii(&[&text[..place], &[0x80], &text[place + 1..]].concat()));
+            }
         }
     }
 

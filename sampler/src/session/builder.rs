@@ -10,6 +10,7 @@ use crate::model::{
     Batch, Catalog, Counter, CounterId, CounterInfo, Definition, Device, DeviceId, Event, Frame,
     MAX_COUNTERS, MAX_NAMES, Mark, NameId, Role, Sample, Span, TOO_MANY_NAMES, Text, WHOLE,
 };
+use crate::sorting;
 use crate::sources::{Reading, Report};
 
 /// A batch with this many items is closed before its period ends.
@@ -243,8 +244,8 @@ impl BatchBuilder {
             batch.events.push(Event { end_ns: loss.end_ns.min(end_ns), ..loss });
         }
         // Rings are drained one after another, and a surface may move between threads.
-        batch.frames.sort_by_key(|frame| frame.end_ns);
-        batch.marks.sort_by_key(|mark| mark.time_ns);
+        sorting::sort_by_key(&mut batch.frames, |frame| frame.end_ns);
+        sorting::sort_by_key(&mut batch.marks, |mark| mark.time_ns);
         batch
     }
 }

@@ -17,7 +17,7 @@ use crate::model::{Definition, Event, EventKind, Mark, Origin, WHOLE};
 use crate::recording::Drain;
 use crate::settings::{Setting, SettingError};
 use crate::sources::{self, Context, SourceEntry, Sources};
-use crate::{clock, diagnostics, os, tunables};
+use crate::{clock, diagnostics, os, sorting, tunables};
 
 const DEFAULT_PERIOD: Duration = Duration::from_millis(100);
 const SUMMARY_INTERVAL: Duration = Duration::from_secs(1);
@@ -214,7 +214,9 @@ impl Worker {
         // Of two values for one key only the later counts, so the earlier must open no file.
         let mut settings = options.settings;
         // These two depend on other settings.
-        settings.sort_by_key(|it| matches!(it, Setting::Record(_) | Setting::Listen(_)));
+        sorting::sort_by_key(&mut settings, |it| {
+            matches!(it, Setting::Record(_) | Setting::Listen(_))
+        });
         while !settings.is_empty() {
             let setting = settings.remove(0);
             let key = std::mem::discriminant(&setting);

@@ -8,6 +8,7 @@ use arc_swap::ArcSwap;
 
 use crate::model::Text;
 use crate::settings::Setting;
+use crate::sorting;
 
 /// No kernel file of interest is longer. The rest of one that is, is left unread.
 const MAX_FILE_BYTES: u64 = 256 << 10;
@@ -72,7 +73,7 @@ impl Context {
     pub fn entries(&self, folder: impl AsRef<Path>) -> Vec<String> {
         let entries = self.root.join(folder).read_dir().into_iter().flatten().flatten();
         let mut names: Vec<_> = entries.flat_map(|it| it.file_name().into_string()).collect();
-        names.sort();
+        sorting::sort_by(&mut names, Ord::cmp);
         names
     }
 

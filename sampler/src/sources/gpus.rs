@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::Context;
 use crate::model::Device;
+use crate::sorting;
 
 /// PowerVR's own driver.
 pub(super) const POWERVR: &str = "pvrsrvkm";
@@ -96,7 +97,7 @@ fn with_nodes(context: &Context) -> Vec<Gpu> {
     let mut nodes = context.entries("sys/class/drm");
     nodes.retain(|name| node_number(name).is_some());
     // A GPU is named after its render node.
-    nodes.sort_by_key(|name| (name.starts_with("card"), node_number(name)));
+    sorting::sort_by_key(&mut nodes, |name| (name.starts_with("card"), node_number(name)));
     let real = |folder: &Path| context.root.join(folder).canonicalize().ok();
     let mut gpus: Vec<Gpu> = Vec::new();
     for node in nodes {

@@ -10,7 +10,8 @@ fn figures(gpu: Gpu, frame: impl Fn(&mut App)) -> Figures {
     (0..150).for_each(|_| frame(&mut app));
     let analysis = app.analysis();
     let (figures, summary) = (analysis.figures(None), analysis.summary().to_string());
-    assert!(summary.contains(&format!("Limit       {}", figures.bound)), "{summary}");
+    let limit = figures.bound.to_string().replace("Limit ", "");
+    assert!(summary.contains(&format!("Limit       {limit}")), "{summary}");
     figures
 }
 

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use tilescope_sampler::analysis::{SeriesKey, Spread};
 use tilescope_sampler::groups::{Derived, Equation, EquationError, folded};
 use tilescope_sampler::model::{Counter, Role, Sample, WHOLE};
+use tilescope_sampler::sorting;
 
 use crate::history::frame_counters;
 use crate::ui::scene::Scene;
@@ -98,7 +99,7 @@ impl Directory {
             pids.retain(|pid| !per_process || *pid != WHOLE);
             entries.extend(pids.into_iter().map(|pid| measured(scene, counter, pid)));
         }
-        entries.sort_by(|a, b| a.branch.cmp(&b.branch));
+        sorting::sort_by(&mut entries, |a, b| a.branch.cmp(&b.branch));
         let first_derived = entries.len();
         entries.extend(derived.iter().map(|Derived { name, unit, .. }| Entry {
             reference: String::new(),

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use egui::{Rect, Ui};
 use tilescope_sampler::groups::{Equation, Format, Group};
 use tilescope_sampler::remote::Request;
+use tilescope_sampler::sorting;
 
 use super::{Edit, Entry, ask};
 use crate::ui::scene::{Host, Scene, Shared};
@@ -146,7 +147,8 @@ fn switch_hardware(group: u32, shared: &mut Shared) {
 
 fn hardware(ui: &mut Ui, scene: Scene<'_>, shared: &mut Shared) {
     let counters = scene.catalog.counters.values();
-    let numbers: BTreeSet<_> = counters.flat_map(|counter| &counter.info.groups).collect();
+    let numbers: BTreeSet<&u32> =
+        sorting::collect(counters.flat_map(|counter| &counter.info.groups));
     if numbers.is_empty() {
         return;
     }

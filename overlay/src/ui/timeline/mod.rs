@@ -275,7 +275,7 @@ impl Timeline {
         let (frames, focus_ns) = (&scene.records.frames, self.focus_ns());
         let (before, after) = {
             let current = frames.partition_point(|frame| frame.end_ns <= focus_ns);
-            (frames.range(..current), frames.range(current..))
+            (frames.range(0..current), frames.iter_from(current))
         };
         let is_shown = |frame: &&Frame| Some(frame.surface) == scene.surface;
         let next = match is_forward {

@@ -3,6 +3,7 @@
 use egui::{Color32, Rangef, Rect};
 use tilescope_sampler::analysis::Hitch;
 use tilescope_sampler::model::{Event, EventKind, Mark};
+use tilescope_sampler::sorting;
 
 use super::axis::Axis;
 use super::spans::Brush;
@@ -76,7 +77,7 @@ pub(super) fn in_view(Scene { records, history, .. }: Scene<'_>, axis: Axis) -> 
     let (from_ns, to_ns) = axis.ends_ns();
     let (mut notes, point_ns) = (Vec::new(), (axis.ns_per_pt() as u64).max(1));
     let mut drawn_until_ns = std::collections::BTreeMap::new();
-    let events = records.events.range(records.events.partition_point(|it| it.end_ns < from_ns)..);
+    let events = records.events.iter_from(records.events.partition_point(|it| it.end_ns < from_ns));
     for event in events.filter(|event| event.start_ns <= to_ns) {
         let until_ns = drawn_until_ns.entry(event.kind as u8).or_insert(0u64);
         if event.end_ns >= *until_ns {
@@ -94,7 +95,7 @@ pub(super) fn in_view(Scene { records, history, .. }: Scene<'_>, axis: Axis) -> 
     }
     let hitches = history.hitches.iter().map(|kept| &kept.hitch);
     notes.extend(hitches.filter(|it| it.end_ns >= from_ns && it.start_ns <= to_ns).map(Note::from));
-    notes.sort_by_key(|note| note.start_ns);
+    sorting::sort_by_key(&mut notes, |note| note.start_ns);
     notes
 }
 

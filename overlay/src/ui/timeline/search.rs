@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use tilescope_sampler::groups::folded;
 use tilescope_sampler::model::NameId;
+use tilescope_sampler::sorting;
 
 use super::{Found, Selection};
 use crate::history::{Item, LaneKey};
@@ -41,7 +42,8 @@ pub(in crate::ui) fn suggestions(scene: Scene<'_>, text: &str) -> Vec<Suggestion
 impl Search {
     pub fn new(text: &str, scene: Scene<'_>) -> Self {
         let (wanted, names) = (folded(text), scene.catalog.names.iter());
-        let matches = names.filter(|it| folded(it.1).contains(&wanted)).map(|it| *it.0).collect();
+        let matches =
+            sorting::collect(names.filter(|it| folded(it.1).contains(&wanted)).map(|it| *it.0));
         Self { text: text.trim().into(), matches }
     }
 
@@ -61,10 +63,10 @@ impl Search {
                 let is_match = |item: &&Item| self.finds_any(lane, [*item].into_iter());
                 let item = match is_forward {
                     true => level
-                        .range(level.partition_point(|it| it.start_ns <= time_ns)..)
+                        .iter_from(level.partition_point(|it| it.start_ns <= time_ns))
                         .find(is_match),
                     false => level
-                        .range(..level.partition_point(|it| it.start_ns < time_ns))
+                        .range(0..level.partition_point(|it| it.start_ns < time_ns))
                         .rfind(is_match),
                 };
                 nearest.extend(item.map(|&item| Selection::Span(Found { lane, item })));

@@ -140,6 +140,6 @@ pub(super) fn nearest(level: &Level, axis: Axis, x: f32, reach_pt: f32) -> Optio
     let after = level.first_reaching(time_ns);
     let distance_ns =
         |it: &&Item| it.start_ns.saturating_sub(time_ns).max(time_ns.saturating_sub(it.end_ns));
-    let nearest = level.range(after.saturating_sub(1)..).take(2).min_by_key(distance_ns)?;
+    let nearest = level.iter_from(after.saturating_sub(1)).take(2).min_by_key(distance_ns)?;
     (distance_ns(&nearest) as f64 <= axis.ns_per_pt() * f64::from(reach_pt)).then_some(*nearest)
 }

@@ -8,6 +8,7 @@ use serde::Serialize;
 use crate::analysis::trail::quantile;
 use crate::clock::{to_ms, to_seconds};
 use crate::diagnostics::printable;
+use crate::sorting;
 
 pub const MAX_WORST_HITCHES: usize = 16;
 /// Past this, each cause has one more group for all its new details.
@@ -18,7 +19,7 @@ const MAX_TIMES: usize = 33;
 
 /// Where a hitch's extra time went.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(into = "&str")]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Cause {
     /// The thread that presents was running.
@@ -79,11 +80,9 @@ impl Cause {
     }
 }
 
-/// Its key in JSON.
-impl From<Cause> for &'static str {
-    fn from(cause: Cause) -> Self {
-        cause.words()[0]
-    }
+/// Its key in JSON. Not a method, as those are a stable interface.
+pub fn cause_key(cause: Cause) -> &'static str {
+    cause.words()[0]
 }
 
 impl fmt::Display for Cause {
@@ -186,14 +185,14 @@ impl Log {
         }
         *lost_ms += hitch.duration_ms() - hitch.usual_ms;
         let row_start_ns = starts_ns.back().copied().unwrap_or_default();
-        self.repeats.sort_by(|a, b| b.lost_ms.total_cmp(&a.lost_ms));
+        sorting::sort_by(&mut self.repeats, |a, b| b.lost_ms.total_cmp(&a.lost_ms));
 
         match self.worst.iter_mut().find(|listed| listed.start_ns >= row_start_ns) {
             Some(listed) if listed.duration_ms() >= hitch.duration_ms() => {}
             Some(listed) => listed.clone_from(hitch),
             None => self.worst.push(hitch.clone()),
         }
-        self.worst.sort_by(|a, b| b.duration_ms().total_cmp(&a.duration_ms()));
+        sorting::sort_by(&mut self.worst, |a, b| b.duration_ms().total_cmp(&a.duration_ms()));
         self.worst.truncate(MAX_WORST_HITCHES);
     }
 

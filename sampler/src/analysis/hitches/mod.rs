@@ -8,7 +8,7 @@ mod surroundings;
 
 use comparison::Comparison;
 use log::Log;
-pub use log::{Cause, Hitch, HitchGroup, MAX_WORST_HITCHES};
+pub use log::{Cause, Hitch, HitchGroup, MAX_WORST_HITCHES, cause_key};
 pub(super) use surroundings::Surroundings;
 
 use super::trail::{Step, Trail, quantile};

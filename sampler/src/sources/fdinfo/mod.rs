@@ -18,6 +18,7 @@ use super::schedule::{ROUND, Schedule};
 use super::{Context, Report, Source, Value, rank, system};
 use crate::clock;
 use crate::model::{CounterInfo, Engine, Role, SourceState, Text, WHOLE};
+use crate::sorting;
 
 pub(super) const NAME: &str = "fdinfo";
 
@@ -128,7 +129,9 @@ impl Fdinfo {
 
     fn read(&mut self, pids: impl IntoIterator<Item = u32>, read_ns: u64, round: &mut Round) {
         let mut pids = Vec::from_iter(pids);
-        pids.sort_by_key(|pid| self.holders.get(pid).map(|holder| holder.precedence));
+        sorting::sort_by_key(&mut pids, |pid| {
+            self.holders.get(pid).map(|holder| holder.precedence)
+        });
         for pid in pids {
             let Some(mut holder) = self.holders.remove(&pid) else { continue };
             holder.descriptors.retain(|(gpu, descriptor)| {

@@ -1,0 +1,69 @@
+//! What Tilescope's own threads take of a core, with default settings, in an app at 60 FPS.
+
+#![allow(unsafe_code)]
+
+use std::time::{Duration, Instant};
+
+use glow::HasContext as _;
+use tilescope::{Block, Overlay, Target};
+use tilescope_testkit::egl::{self, Context};
+use tilescope_testkit::{median, shuffled_rounds};
+
+const FRAME: Duration = Duration::from_nanos(16_666_667);
+const BLOCKS_A_FRAME: [usize; 3] = [0, 1000, 10_000];
+
+/// The CPU time so far of the sampler, of the UI, and of the sources.
+fn cpu_ns() -> [f64; 3] {
+    let mut totals_ns = [0.0; 3];
+    for thread in std::fs::read_dir("/proc/self/task").unwrap() {
+        let read = |file| std::fs::read_to_string(thread.as_ref().unwrap().path().join(file));
+        let group = match read("comm").unwrap_or_default().trim().strip_prefix("ts-") {
+            Some("sampler") => 0,
+            Some("ui") => 1,
+            Some(_) => 2,
+            None => continue,
+        };
+        let statistics = read("schedstat").unwrap();
+        totals_ns[group] += statistics.split(' ').next().unwrap().parse::<f64>().unwrap();
+    }
+    totals_ns
+}
+
+/// The blocks have fifty names, nest two deep, and come in one burst.
+fn play(context: &Context, overlay: &mut Overlay, blocks: usize, frames: u32) {
+    let names = Vec::from_iter((0..50).map(|index| format!("update_system_{index}")));
+    let start = Instant::now();
+    for frame in 1..=frames {
+        overlay.begin_frame();
+        for group in names.chunks(10).cycle().take(blocks / 10) {
+            let _outer = Block::begin(&group[0]);
+            group[1..].iter().for_each(|name| drop(Block::begin(name)));
+        }
+        context.clear([0.0; 4]);
+        overlay.draw(Target::window(context.size_px[0], context.size_px[1]));
+        // SAFETY: the context is current.
+        unsafe { context.gl.finish() };
+        std::thread::sleep((frame * FRAME).saturating_sub(start.elapsed()));
+    }
+}
+
+fn main() {
+    let context = Context::new([640, 480]);
+    // SAFETY: the context stays current to the end.
+    let mut overlay = unsafe { Overlay::new(egl::get_proc_address) };
+    let rounds_pct: [_; 3] = shuffled_rounds(5, |which| {
+        play(&context, &mut overlay, BLOCKS_A_FRAME[which], 120);
+        let (before_ns, start) = (cpu_ns(), Instant::now());
+        play(&context, &mut overlay, BLOCKS_A_FRAME[which], 240);
+        let (after_ns, elapsed_ns) = (cpu_ns(), start.elapsed().as_nanos() as f64);
+        [0, 1, 2].map(|group| 100.0 * (after_ns[group] - before_ns[group]) / elapsed_ns)
+    });
+    let dropped = tilescope::summary().map(|_| tilescope::figures().dropped_events).unwrap();
+    println!("\n| Blocks a frame | Sampler | UI | Sources |\n|---|---|---|---|");
+    for (blocks, rounds) in BLOCKS_A_FRAME.iter().zip(rounds_pct) {
+        let [sampler, ui, sources] =
+            [0, 1, 2].map(|group| median(rounds.iter().map(|round| round[group]).collect()));
+        println!("| {blocks} | {sampler:.2} % | {ui:.2} % | {sources:.2} % |");
+    }
+    println!("\nEvents dropped: {dropped}");
+}
