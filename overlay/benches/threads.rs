@@ -47,23 +47,29 @@ fn play(context: &Context, overlay: &mut Overlay, blocks: usize, frames: u32) {
     }
 }
 
+fn dropped_events() -> u64 {
+    tilescope::figures().dropped_events
+}
+
 fn main() {
     let context = Context::new([640, 480]);
     // SAFETY: the context stays current to the end.
     let mut overlay = unsafe { Overlay::new(egl::get_proc_address) };
+    let mut steady_drops = 0;
     let rounds_pct: [_; 3] = shuffled_rounds(5, |which| {
         play(&context, &mut overlay, BLOCKS_A_FRAME[which], 120);
-        let (before_ns, start) = (cpu_ns(), Instant::now());
+        let (before_ns, dropped_before, start) = (cpu_ns(), dropped_events(), Instant::now());
         play(&context, &mut overlay, BLOCKS_A_FRAME[which], 240);
         let (after_ns, elapsed_ns) = (cpu_ns(), start.elapsed().as_nanos() as f64);
+        steady_drops += dropped_events() - dropped_before;
         [0, 1, 2].map(|group| 100.0 * (after_ns[group] - before_ns[group]) / elapsed_ns)
     });
-    let dropped = tilescope::summary().map(|_| tilescope::figures().dropped_events).unwrap();
     println!("\n| Blocks a frame | Sampler | UI | Sources |\n|---|---|---|---|");
     for (blocks, rounds) in BLOCKS_A_FRAME.iter().zip(rounds_pct) {
         let [sampler, ui, sources] =
             [0, 1, 2].map(|group| median(rounds.iter().map(|round| round[group]).collect()));
         println!("| {blocks} | {sampler:.2} % | {ui:.2} % | {sources:.2} % |");
     }
-    println!("\nEvents dropped: {dropped}");
+    let step_drops = dropped_events() - steady_drops;
+    println!("\nEvents dropped: {steady_drops} while steady, {step_drops} as the rate jumped");
 }

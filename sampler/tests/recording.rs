@@ -105,6 +105,19 @@ fn recording_allocates_nothing_after_a_threads_first_use() {
 }
 
 #[test]
+fn names_that_differ_in_one_byte_or_only_in_length_stay_apart() {
+    in_session(|| {
+        let endings = |length| ["", "\0", "a", "b"].map(|end| "n".repeat(length) + end);
+        let names = Vec::from_iter((1..40).flat_map(endings));
+        names.iter().chain(&names).for_each(|name| drop(Block::begin(name)));
+        session::summary().unwrap();
+        let figures = session::figures();
+        let seen = figures.blocks.iter().map(|block| (&block.name, block.count));
+        assert!(seen.eq(names.iter().map(|name| (name, 2))));
+    });
+}
+
+#[test]
 fn switching_off_and_on_inside_a_block_keeps_the_nesting() {
     in_session(|| {
         let kept = Block::begin("kept");

@@ -225,22 +225,21 @@ impl Lanes {
     }
 }
 
-fn depth(item: &Item) -> usize {
-    usize::from(item.depth).min(MAX_LEVELS - 1)
+fn sort(items: &mut [Item]) {
+    items.sort_by_key(|item| (item.start_ns, item.end_ns));
 }
 
-fn sort(items: &mut [Item], is_nested: bool) {
-    items.sort_by_key(|item| (if is_nested { depth(item) } else { 0 }, item.start_ns, item.end_ns));
-}
-
-fn nest(levels: &mut Vec<Level>, mut items: Vec<Item>) {
-    sort(&mut items, true);
-    for same_depth in items.chunk_by(|a, b| depth(a) == depth(b)) {
-        let index = depth(&same_depth[0]);
+/// The blocks of one depth nearly always come in order, so sorting them apart costs next to nothing.
+fn nest(levels: &mut Vec<Level>, items: Vec<Item>) {
+    let mut by_depth = vec![Vec::new(); MAX_LEVELS];
+    for item in items {
+        by_depth[usize::from(item.depth).min(MAX_LEVELS - 1)].push(item);
+    }
+    for (index, mut tail) in by_depth.into_iter().enumerate() {
+        let Some(earliest_ns) = tail.iter().map(|item| item.start_ns).min() else { continue };
         levels.resize_with(levels.len().max(index + 1), Level::default);
-        let mut tail = same_depth.to_vec();
-        levels[index].move_later_than(tail[0].start_ns, &mut tail);
-        sort(&mut tail, true);
+        levels[index].move_later_than(earliest_ns, &mut tail);
+        sort(&mut tail);
         tail.into_iter().for_each(|item| levels[index].push(item));
     }
 }
@@ -250,7 +249,7 @@ fn nest(levels: &mut Vec<Level>, mut items: Vec<Item>) {
 fn pack(levels: &mut Vec<Level>, mut items: Vec<Item>) {
     let earliest_ns = items.iter().map(|item| item.start_ns).min().unwrap_or(u64::MAX);
     levels.iter_mut().for_each(|level| level.move_later_than(earliest_ns, &mut items));
-    sort(&mut items, false);
+    sort(&mut items);
     for item in items {
         let is_free = |level: &Level| level.back().is_none_or(|last| last.end_ns <= item.start_ns);
         let index = levels.iter().position(is_free).unwrap_or(levels.len().min(MAX_LEVELS - 1));

@@ -78,14 +78,17 @@ impl FrameTimes {
         (self.histogram.median_equivalent(steps) * STEP_NS).min(self.max_ns)
     }
 
+    /// From the top down, as the histogram's own iterator would visit every bucket each period.
     fn slowest_fps(&self, slowest: u64) -> f64 {
-        let mut to_skip = self.histogram.len() - slowest;
-        let mut seconds = 0.0;
-        for bucket in self.histogram.iter_recorded() {
-            let skipped = bucket.count_at_value().min(to_skip);
-            to_skip -= skipped;
-            let each_seconds = to_seconds(self.bucket_ns(bucket.value_iterated_to()));
-            seconds += (bucket.count_at_value() - skipped) as f64 * each_seconds;
+        let (mut left, mut steps, mut seconds) = (slowest, self.histogram.max(), 0.0);
+        while left > 0 {
+            let count = self.histogram.count_at(steps).min(left);
+            if count > 0 {
+                seconds += count as f64 * to_seconds(self.bucket_ns(steps));
+                left -= count;
+            }
+            // No frame counts as 0 steps, so this cannot wrap.
+            steps = self.histogram.lowest_equivalent(steps) - 1;
         }
         slowest as f64 / seconds
     }

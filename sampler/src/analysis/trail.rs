@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::VecDeque;
+use std::hash::{Hash, Hasher};
 
 use foldhash::HashMap;
 
@@ -15,11 +16,21 @@ const MIN_PART_NS: u64 = 50_000;
 const MAX_FRAMES_OF_A_SPAN: usize = 4;
 
 /// A block at one depth, or a GL call.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Place {
     pub name: NameId,
     pub kind: SpanKind,
     pub depth: u8,
+}
+
+/// One word, since each span of the thread that presents is looked up by its place.
+impl Hash for Place {
+    #[inline(always)]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write_u64(
+            u64::from(self.name) << 16 | (self.kind as u64) << 8 | u64::from(self.depth),
+        );
+    }
 }
 
 #[derive(Default)]
@@ -99,9 +110,11 @@ impl Trail {
             }
             let place = Place { name: span.name, kind: span.kind, depth: span.depth };
             if span.start_ns >= start_ns || self.share_with_earlier(index, place, span) {
-                let total_ns = self.tally.entry(place).or_default();
                 let time_ns = span.end_ns.saturating_sub(span.start_ns.max(start_ns));
-                *total_ns = total_ns.saturating_add(time_ns);
+                match self.tally.get_mut(&place) {
+                    Some(total_ns) => *total_ns = total_ns.saturating_add(time_ns),
+                    None => _ = self.tally.insert(place, time_ns),
+                }
             }
         }
         self.close_tally(index);

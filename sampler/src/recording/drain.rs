@@ -8,7 +8,7 @@ use super::ring::Unread;
 use super::wire::{self, tag};
 use crate::clock::TickMap;
 use crate::model::{Definition, Mark, NameId, Span, SpanKind};
-use crate::session::BatchBuilder;
+use crate::session::{BatchBuilder, OVERFLOW_NAME};
 
 /// What has been read of one ring so far.
 #[derive(Default)]
@@ -77,9 +77,50 @@ fn take_text<'a>(words: &mut Words<'_>, length: usize, buffer: &'a mut [u8; 256]
     &buffer[..length]
 }
 
+/// The block names seen in one reading of a ring, as the words that they came in. Comparing those
+/// is much cheaper than hashing and comparing their text.
+struct RecentNames([(NameKey, Option<NameId>); 256]);
+
+/// A name's words, and its length in the last byte.
+type NameKey = [u64; 4];
+
+impl RecentNames {
+    fn new() -> Self {
+        Self([([0; 4], None); _])
+    }
+
+    #[inline(always)]
+    fn take(
+        &mut self,
+        words: &mut Words<'_>,
+        length: usize,
+        buffer: &mut [u8; 256],
+        builder: &mut BatchBuilder,
+    ) -> NameId {
+        if length >= size_of::<NameKey>() {
+            return builder.name(take_text(words, length, buffer));
+        }
+        let mut word =
+            |index: usize| if 8 * index < length { words.next().unwrap_or(0) } else { 0 };
+        let key = [word(0), word(1), word(2), word(3) | (length as u64) << 56];
+        const SPREAD: u64 = 0x9e37_79b9_7f4a_7c15;
+        let mixed = key[0] ^ key[1].rotate_right(13) ^ key[2].rotate_right(26) ^ key[3];
+        let (known, id) = &mut self.0[(mixed.wrapping_mul(SPREAD) >> 56) as usize];
+        let differences =
+            (known[0] ^ key[0]) | (known[1] ^ key[1]) | (known[2] ^ key[2]) | (known[3] ^ key[3]);
+        if let Some(id) = id.filter(|_| differences == 0) {
+            return id;
+        }
+        let found = builder.name(&key.map(u64::to_le_bytes).as_flattened()[..length]);
+        // Each use of a name that does not fit is counted as a loss.
+        (*known, *id) = (key, (found != OVERFLOW_NAME).then_some(found));
+        found
+    }
+}
+
 impl Stream {
     fn read(&mut self, mut words: Words<'_>, clock: &TickMap, builder: &mut BatchBuilder) {
-        let mut buffer = [0; 256];
+        let (mut buffer, mut names) = ([0; 256], RecentNames::new());
         let words = &mut words;
         while let Some(header) = words.next() {
             let (tag, length, ticks) = wire::split_header(header);
@@ -89,7 +130,7 @@ impl Stream {
             let mut span = Span { owner: self.tid, end_ns: now_ns, ..Span::default() };
             match tag {
                 tag::BEGIN => {
-                    let name = builder.name(take_text(words, length, &mut buffer));
+                    let name = names.take(words, length, &mut buffer, builder);
                     debug_assert!(self.open_blocks.len() < MAX_DEPTH as usize);
                     self.open_blocks.push((name, now_ns));
                 }

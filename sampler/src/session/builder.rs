@@ -20,7 +20,7 @@ const MAX_ITEMS: usize = 200_000;
 const MAX_USER_COUNTERS: usize = 512;
 /// The last slots are left for the counters that a consumer works out from frames.
 const COUNTER_SLOTS: usize = MAX_COUNTERS - 16;
-const OVERFLOW_NAME: NameId = 0;
+pub(crate) const OVERFLOW_NAME: NameId = 0;
 
 /// The values that the app gave one counter in this period.
 struct UserValues {

@@ -14,6 +14,7 @@ use std::time::Duration;
 
 use arc_swap::ArcSwapOption;
 pub use builder::BatchBuilder;
+pub(crate) use builder::OVERFLOW_NAME;
 pub use feed::Feed;
 pub(crate) use outputs::Outcome;
 pub(crate) use sampler::Controls;

@@ -26,6 +26,14 @@ const DRAIN_INTERVAL: std::ops::RangeInclusive<Duration> =
     Duration::from_millis(2)..=Duration::from_millis(100);
 const DRAIN_AT_FILL: f64 = 0.4;
 
+/// Events come in a burst each frame, so an empty ring says little, and the pace slackens slowly.
+fn next_drain_interval(interval: Duration, elapsed: Duration, fill: f64) -> Duration {
+    const GROWTH: f64 = 1.125;
+    // A drain that a period's end brought early may have caught a whole burst all the same.
+    let until_due = elapsed.max(interval).mul_f64(DRAIN_AT_FILL / fill.max(1e-3));
+    until_due.min(interval.mul_f64(GROWTH)).clamp(*DRAIN_INTERVAL.start(), *DRAIN_INTERVAL.end())
+}
+
 pub struct Options {
     pub settings: Vec<Setting>,
     /// Whether this process is the app. Only one such sampler runs at a time, as it owns the rings.
@@ -324,9 +332,7 @@ impl Worker {
         let Some(drain) = &mut self.drain else { return };
         let elapsed = std::mem::replace(&mut self.last_drain, Instant::now()).elapsed();
         let fill = drain.run(&mut self.builder);
-        let until_due = elapsed.mul_f64(DRAIN_AT_FILL / fill.max(1e-3));
-        self.drain_interval = (until_due.min(self.drain_interval * 2))
-            .clamp(*DRAIN_INTERVAL.start(), *DRAIN_INTERVAL.end());
+        self.drain_interval = next_drain_interval(self.drain_interval, elapsed, fill);
     }
 
     fn close_period(&mut self) {
@@ -357,5 +363,30 @@ impl Worker {
             file.offer(self.analysis.summary());
             self.last_summary = Instant::now();
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn steady_bursts_never_fill_a_ring_and_small_ones_are_drained_once_a_period() {
+        let settled = |burst_fill: f64, frame: Duration| {
+            let (mut now, mut interval) = (Duration::ZERO, *DRAIN_INTERVAL.start());
+            while now < Duration::from_secs(20) {
+                let bursts_by = |time: Duration| time.div_duration_f64(frame).floor();
+                let fill = burst_fill * (bursts_by(now + interval) - bursts_by(now));
+                assert!(fill < 0.93, "{fill} full after {now:?} of {burst_fill} each {frame:?}");
+                now += interval;
+                interval = next_drain_interval(interval, interval, fill);
+            }
+            interval
+        };
+        for burst_fill in [0.1, 0.2, 0.3, 0.45, 0.61, 0.9] {
+            settled(burst_fill, Duration::from_micros(16_667));
+            settled(burst_fill, Duration::from_micros(33_333));
+        }
+        assert_eq!(settled(0.06, Duration::from_micros(16_667)), DEFAULT_PERIOD);
     }
 }
