@@ -59,9 +59,10 @@ pub use tracing_layer::TracingLayer;
 #[doc(hidden)]
 pub mod internal {
     pub use crate::gles::viewer::Viewer;
-    pub use crate::gles::{delete_shared_objects, is_repaint_due, set_opaque};
+    pub use crate::gles::{advance, delete_shared_objects, is_repaint_due, repaint, set_opaque};
     pub use crate::hooks::{
-        Call, Hook, Image, around, context_changed, load_queries, texel_bytes, timing_hook,
+        Call, Hook, Image, around, before_next_drawing, context_changed, load_queries, texel_bytes,
+        timing_hook,
     };
 }
 

@@ -34,6 +34,8 @@ pub(crate) struct Screen {
     picture: Option<Picture>,
     /// Whether the painter has yet to paint `picture`.
     is_picture_new: bool,
+    /// Whether it is to be painted in this frame.
+    is_repaint_due: bool,
     /// The layout and size of the painted picture that is shown.
     painted: Option<(Layout, [u32; 2])>,
     /// A new picture is shown a frame after it was painted, so that the host's pass never has to
@@ -58,6 +60,7 @@ impl Screen {
             max_texture_px: 2048,
             picture: None,
             is_picture_new: false,
+            is_repaint_due: false,
             painted: None,
             staged: None,
             previous_rect: None,
@@ -66,22 +69,46 @@ impl Screen {
         }
     }
 
-    /// Takes in a change of view and a new picture. `paint` is called if there is something new,
-    /// and returns false to be asked again next frame. The result covers this frame's picture and
-    /// the last one's.
+    /// [`Self::advance`], [`Self::repaint`] and [`Self::area`] at once.
     pub fn begin_frame(&mut self, paint: impl FnOnce(&Picture) -> bool) -> Option<Rect> {
+        self.advance();
+        self.repaint(paint);
+        // A picture that could not be painted waits for the next frame.
+        self.is_repaint_due = false;
+        self.area()
+    }
+
+    /// Takes in a change of view and a new picture, and decides what this frame shows.
+    pub fn advance(&mut self) {
         self.receive();
+        self.is_repaint_due =
+            self.staged.is_none() && self.picture.is_some() && self.is_picture_new;
         if self.staged.is_some() {
             self.painted = self.staged.take();
-        } else if let Some(picture) = &self.picture
-            && self.is_picture_new
+        }
+    }
+
+    pub fn is_repaint_due(&self) -> bool {
+        self.is_repaint_due
+    }
+
+    /// `paint` is called if a repaint is due, and returns false if it has to be asked again.
+    pub fn repaint(&mut self, paint: impl FnOnce(&Picture) -> bool) {
+        if let Some(picture) = self.picture.as_ref().filter(|_| self.is_repaint_due)
             && paint(picture)
         {
             let slot = if self.painted.is_some() { &mut self.staged } else { &mut self.painted };
             *slot = Some((picture.layout, picture.size_px));
-            self.is_picture_new = false;
+            (self.is_picture_new, self.is_repaint_due) = (false, false);
         }
-        let rect = self.placement().map(|placement| placement.rect());
+    }
+
+    /// What this frame's picture and the last one's cover. Call it once a frame.
+    pub fn area(&mut self) -> Option<Rect> {
+        // With no older picture to show, one that is due is shown at once.
+        let due = self.picture.as_ref().filter(|_| self.is_repaint_due);
+        let shown = self.painted.or(due.map(|picture| (picture.layout, picture.size_px)));
+        let rect = shown.and_then(|it| self.place(it)).map(|placement| placement.rect());
         let previous = std::mem::replace(&mut self.previous_rect, rect);
         rect.into_iter().chain(previous).reduce(Rect::union)
     }
@@ -114,10 +141,6 @@ impl Screen {
         }
     }
 
-    pub fn is_repaint_due(&self) -> bool {
-        self.link.as_ref().is_some_and(Link::has_picture)
-    }
-
     pub fn is_visible(&self) -> bool {
         recording::is_sampling() && !Display::current().hidden
     }
@@ -129,7 +152,10 @@ impl Screen {
 
     /// Where the painted picture goes. After a resize it follows its corner until the next comes.
     pub fn placement(&self) -> Option<Placement> {
-        let (layout, size_px) = self.painted?;
+        self.place(self.painted?)
+    }
+
+    fn place(&self, (layout, size_px): (Layout, [u32; 2])) -> Option<Placement> {
         Some(Layout { surface_px: self.surface_px?, ..layout }.place(size_px))
     }
 

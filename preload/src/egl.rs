@@ -27,6 +27,7 @@ type Query = extern "system" fn(Data, Data, i32, &mut i32) -> u32;
 
 struct Egl {
     current_context: extern "system" fn() -> Data,
+    current_display: extern "system" fn() -> Data,
     current_surface: extern "system" fn(i32) -> Data,
     query_surface: Query,
     query_context: Query,
@@ -42,6 +43,7 @@ fn egl() -> Option<&'static Egl> {
     let load = || unsafe {
         Some(Egl {
             current_context: std::mem::transmute(find(c"eglGetCurrentContext")?),
+            current_display: std::mem::transmute(find(c"eglGetCurrentDisplay")?),
             current_surface: std::mem::transmute(find(c"eglGetCurrentSurface")?),
             query_surface: std::mem::transmute(find(c"eglQuerySurface")?),
             query_context: std::mem::transmute(find(c"eglQueryContext")?),
@@ -57,6 +59,11 @@ pub fn context_drawing_to(surface: Data) -> Option<Data> {
     let context = (egl.current_context)();
     (!context.is_null() && !surface.is_null() && (egl.current_surface)(DRAW) == surface)
         .then_some(context)
+}
+
+/// The display and the surface that the calling thread draws to.
+pub fn current_surface() -> Option<(Data, Data)> {
+    egl().map(|egl| ((egl.current_display)(), (egl.current_surface)(DRAW)))
 }
 
 fn ask(query: Query, display: Data, object: Data, attribute: i32) -> Option<i32> {

@@ -118,6 +118,7 @@ pub fn context_created(display: Data, context: Data, share: Data) {
 pub fn made_current(context: Data) {
     let known = lock(&REGISTRY).contexts.get(&context.addr()).copied().unwrap_or_default();
     tilescope::internal::context_changed(known.id, known.share_group, known.has_programs);
+    crate::window::expect_drawing();
 }
 
 /// Once `destroy` returns, another thread may be given the same handle, so the id is noted first.

@@ -3,7 +3,9 @@
 use std::cell::Cell;
 use std::time::{Duration, Instant};
 
-use tilescope::internal::{Call, around, is_repaint_due, set_opaque};
+use tilescope::internal::{
+    Call, advance, around, before_next_drawing, is_repaint_due, repaint, set_opaque,
+};
 use tilescope::{Overlay, Rect, Target};
 
 use crate::{Data, contained, egl, registry};
@@ -22,6 +24,8 @@ pub struct Window {
     overlay: Overlay,
     target: Target,
     measured: Instant,
+    has_begun: bool,
+    has_repainted: bool,
     /// What the overlay changes in the frame that is being drawn.
     area: Option<Rect>,
     /// The app may not redraw under the overlay, where a translucent one would darken each frame.
@@ -45,13 +49,13 @@ impl Window {
     fn new(display: Data, surface: Data) -> Option<Self> {
         let target = measure(display, surface)?;
         crate::on_first_swap();
-        let mut overlay = egl::new_overlay();
-        let area = overlay.begin_frame();
         Some(Self {
-            overlay,
+            overlay: egl::new_overlay(),
             target,
             measured: Instant::now(),
-            area,
+            has_begun: false,
+            has_repainted: false,
+            area: None,
             keeps_pixels: false,
             stale_buffers: 0,
         })
@@ -62,8 +66,11 @@ impl Window {
     }
 
     fn draw(&mut self, display: Data, surface: Data) -> Option<()> {
-        // The two dear things are kept out of one frame, unless every frame repaints.
-        let patience = if is_repaint_due(&self.overlay) { 2 } else { 1 };
+        // No drawing call was seen in this frame, or the app's state allowed no repaint in it.
+        self.repaint();
+        self.has_begun = false;
+        // Asking for the size and repainting are both slow, so they go in different frames.
+        let patience = if std::mem::take(&mut self.has_repainted) { 2 } else { 1 };
         if self.measured.elapsed() >= patience * SIZE_INTERVAL {
             (self.target, self.measured) = (measure(display, surface)?, Instant::now());
             let behavior = egl::surface_attribute(display, surface, egl::SWAP_BEHAVIOR);
@@ -73,14 +80,27 @@ impl Window {
         Some(())
     }
 
+    fn repaint(&mut self) {
+        self.begin_frame();
+        if is_repaint_due(&self.overlay) {
+            repaint(&mut self.overlay);
+            self.has_repainted = true;
+        }
+    }
+
+    /// Makes no GL call, and does nothing after a frame's first time.
     fn begin_frame(&mut self) {
-        let previous = std::mem::replace(&mut self.area, self.overlay.begin_frame());
+        if std::mem::replace(&mut self.has_begun, true) {
+            return;
+        }
+        let previous = std::mem::replace(&mut self.area, advance(&mut self.overlay));
         let has_moved = previous.is_some() && previous != self.area;
         self.stale_buffers = if has_moved { BUFFERS } else { self.stale_buffers.saturating_sub(1) };
     }
 
     /// The app's damage and the overlay's, or `None` if the app's will do.
     fn widen(&mut self, damage: &[[i32; 4]]) -> Option<Vec<[i32; 4]>> {
+        self.begin_frame();
         // No rectangles means the whole surface.
         if damage.is_empty() {
             return None;
@@ -91,8 +111,9 @@ impl Window {
     }
 }
 
-/// Draws the overlay, calls `real` with the damage to use in place of the app's, and begins the
-/// next frame.
+/// Draws the overlay, and calls `real` with the damage to use in place of the app's.
+///
+/// Nothing follows the swap: a GL call there makes the driver pick the next buffer too early.
 pub fn swap(
     name: &'static str,
     display: Data,
@@ -103,25 +124,31 @@ pub fn swap(
     if IS_SWAPPING.replace(true) {
         return real(None);
     }
-    let drawn = contained(|| {
+    let wider = contained(|| {
         let place = registry::current_window(display, surface)?;
-        let wider = place.with(|window| {
+        place.with(|window| {
             if window.is_none() {
                 *window = Window::new(display, surface);
             }
             let window = window.as_mut()?;
             let wider = window.widen(damage);
-            window.draw(display, surface).map(|()| wider)
-        })?;
-        Some((place, wider))
+            window.draw(display, surface).and(wider)
+        })
     });
-    let result = around(name, Call::Swap, || real(drawn.as_ref().and_then(|it| it.1.as_deref())));
-    // A swap that succeeds leaves the context current, and asking EGL costs system calls.
-    if let Some((place, _)) = drawn.filter(|_| result != 0) {
-        contained(|| place.with(|window| window.as_mut().map(Window::begin_frame)));
-    }
+    let result = around(name, Call::Swap, || real(wider.as_deref()));
+    expect_drawing();
     IS_SWAPPING.set(false);
     result
+}
+
+/// Has the overlay repainted in the thread's next clear or draw, where that splits no pass.
+pub fn expect_drawing() {
+    before_next_drawing(|| {
+        contained(|| {
+            let (display, surface) = egl::current_surface()?;
+            registry::current_window(display, surface)?.with(|it| it.as_mut().map(Window::repaint))
+        });
+    });
 }
 
 /// For `eglSetDamageRegionKHR`: drawing outside that region would make the whole frame undefined.
@@ -134,6 +161,7 @@ pub fn needs_full_repaint(display: Data, surface: Data) -> bool {
     let is_stale = |window: &mut Option<Window>| {
         let window = window.as_mut()?;
         window.keeps_pixels = true;
+        window.begin_frame();
         Some(window.stale_buffers > 0)
     };
     !IS_SWAPPING.get()

@@ -22,6 +22,7 @@ use painter::Painter;
 use tilescope_sampler::{COMPILED_IN, clock, diagnostics, recording, session, warn_once};
 
 use crate::screen::Screen;
+use crate::ui::Picture;
 use crate::{Input, Rect, hooks};
 
 /// What the overlay is drawn into.
@@ -105,7 +106,8 @@ impl Overlay {
         crate::screen::contained(&mut self.0, work)
     }
 
-    /// Call this before drawing anything of a frame.
+    /// Call this just before drawing anything of a frame. It may make GL calls, so it comes after
+    /// any resize and any wait for a page flip: a driver picks the frame's buffer at the first one.
     ///
     /// It returns the area that the overlay covers in this frame or covered in the last. A host
     /// that redraws or presents only part of its surface must include that area.
@@ -114,13 +116,7 @@ impl Overlay {
             let start_ns = clock::now_ns();
             *has_begun = true;
             backend.collect_gpu_blocks();
-            let area = screen.begin_frame(|picture| {
-                let fits = picture
-                    .size_px
-                    .iter()
-                    .all(|side| backend.gl().is_some_and(|gl| *side <= gl.max_texture_px));
-                fits && backend.with_painter(|painter, guard| painter.repaint(guard, picture))
-            });
+            let area = screen.begin_frame(|picture| backend.repaint(picture));
             screen.charge(start_ns);
             area
         })
@@ -177,7 +173,28 @@ impl Overlay {
     }
 }
 
-/// Whether the next `begin_frame` has a picture to paint, and so is the dearest of its period.
+/// The part of `begin_frame` that makes no GL call.
+pub fn advance(overlay: &mut Overlay) -> Option<Rect> {
+    overlay.contained(|Parts { screen, has_begun, .. }| {
+        let start_ns = clock::now_ns();
+        *has_begun = true;
+        screen.advance();
+        let area = screen.area();
+        screen.charge(start_ns);
+        area
+    })
+}
+
+/// The rest of `begin_frame`.
+pub fn repaint(overlay: &mut Overlay) {
+    overlay.contained(|Parts { screen, backend, .. }| {
+        let start_ns = clock::now_ns();
+        screen.repaint(|picture| backend.repaint(picture));
+        screen.charge(start_ns);
+    });
+}
+
+/// Whether [`repaint`] has a picture to paint.
 pub fn is_repaint_due(overlay: &Overlay) -> bool {
     overlay.0.as_ref().is_some_and(|parts| parts.screen.is_repaint_due())
 }
@@ -222,6 +239,12 @@ impl Backend {
         {
             hooks::describe_window(target.size_px, gl.window_bits());
         }
+    }
+
+    fn repaint(&mut self, picture: &Picture) -> bool {
+        let longest_px = picture.size_px[0].max(picture.size_px[1]);
+        self.gl().is_some_and(|gl| longest_px <= gl.max_texture_px)
+            && self.with_painter(|painter, guard| painter.repaint(guard, picture))
     }
 
     fn fail(&mut self, why: &str) {

@@ -20,7 +20,7 @@ pub(crate) use queries::are_in_use;
 pub use queries::load_queries;
 use tilescope_sampler::COMPILED_IN;
 use tilescope_sampler::sorting;
-pub use timing::{around, context_changed};
+pub use timing::{around, before_next_drawing, context_changed};
 pub(crate) use timing::{describe_window, end_frame, set_software_rendered};
 
 type Data = *const c_void;

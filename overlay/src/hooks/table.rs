@@ -99,6 +99,9 @@ macro_rules! hooked_calls {
             => Call::Wait);
 
         $row!([glClear] (buffers: u32) => Call::Clear);
+        $row!([glClearBufferfv glClearBufferiv glClearBufferuiv] (kind: u32, index: i32, value: Data) => Call::Clear);
+        $row!([glClearBufferfi] (kind: u32, index: i32, depth: f32, stencil: i32) => Call::Clear);
+        $row!([glInvalidateFramebuffer glDiscardFramebufferEXT] (target: u32, count: i32, points: Data) => Call::Clear);
         $row!([glFlush] () => Call::Flush);
     };
 }

@@ -1,6 +1,6 @@
 //! Turns hooked calls into spans and per-frame counts, on the calling thread.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use tilescope_sampler::model::SpanKind;
@@ -30,6 +30,7 @@ struct Tracker {
 }
 
 thread_local! {
+    static BEFORE_DRAWING: Cell<Option<fn()>> = const { Cell::new(None) };
     static TRACKER: RefCell<Tracker> = const {
         RefCell::new(Tracker {
             scope: Scope { context: 0, share_group: 0 },
@@ -70,9 +71,19 @@ fn with_tracker<T: Default>(work: impl FnOnce(&mut Tracker) -> T) -> T {
     TRACKER.with(|tracker| tracker.try_borrow_mut().map(|mut it| work(&mut it)).unwrap_or_default())
 }
 
+/// Has `work` run once, inside this thread's next call that clears, invalidates or draws.
+pub fn before_next_drawing(work: fn()) {
+    BEFORE_DRAWING.set(Some(work));
+}
+
 /// Makes the real call, and records it.
 #[inline(always)]
 pub fn around<T>(name: &'static str, call: Call, real: impl FnOnce() -> T) -> T {
+    if matches!(call, Call::Draw { .. } | Call::Clear)
+        && let Some(work) = BEFORE_DRAWING.take()
+    {
+        work();
+    }
     TRACKER.with(|tracker| {
         // It is already borrowed if one hooked call leads to another, which then counts once.
         let tracker = tracker.try_borrow_mut().ok().filter(|_| !session::is_forked_child());

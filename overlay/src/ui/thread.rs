@@ -78,10 +78,6 @@ impl Link {
         self.pictures.try_recv()
     }
 
-    pub fn has_picture(&self) -> bool {
-        !self.pictures.is_empty()
-    }
-
     pub fn wait_for_picture(&self) {
         let (done, painted) = crossbeam_channel::bounded(1);
         self.send(Request::PaintNow(done));
