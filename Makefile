@@ -36,8 +36,8 @@ lint: setup
 	for feature in "" compile-out tracing wgpu-30; do \
 		cargo clippy --locked -p tilescope --features "$$feature" -- -D warnings || exit; done
 	! cargo tree --locked --workspace --edges normal --prefix none | grep '^wgpu'
-	cargo fmt --manifest-path fuzz/Cargo.toml --check
-	cargo clippy --manifest-path fuzz/Cargo.toml --target-dir $(CARGO_TARGET_DIR) \
+	cargo fmt --manifest-path testing/fuzz/Cargo.toml --check
+	cargo clippy --manifest-path testing/fuzz/Cargo.toml --target-dir $(CARGO_TARGET_DIR) \
 		--no-default-features -- -D warnings
 
 cross: rust

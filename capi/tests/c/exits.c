@@ -1,5 +1,5 @@
 // Exits at a moment that the seed picks, from a thread that it picks, while workers record.
-#include "../../../testkit/c/pbuffer.h"
+#include "../../../testing/kit/c/pbuffer.h"
 #include <pthread.h>
 #include <sys/wait.h>
 #include <tilescope.h>

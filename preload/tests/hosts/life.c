@@ -1,5 +1,5 @@
 // Does something awkward, named by its argument, around its frames.
-#include "../../../testkit/c/pbuffer.h"
+#include "../../../testing/kit/c/pbuffer.h"
 #include <dlfcn.h>
 #include <pthread.h>
 #include <signal.h>

@@ -6,7 +6,7 @@
 #include <dlfcn.h>
 static void *library;
 #endif
-#include "../../../testkit/c/pbuffer.h"
+#include "../../../testing/kit/c/pbuffer.h"
 #include <dlfcn.h>
 
 int present(const char *route) {

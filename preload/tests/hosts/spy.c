@@ -1,6 +1,6 @@
 // A second preloaded tool. It prints each swap that passes through it, with its damage, builds its
 // swap with damage on the plain one, and claims that buffers are two frames old.
-#include "../../../testkit/c/pbuffer.h"
+#include "../../../testing/kit/c/pbuffer.h"
 #include <dlfcn.h>
 
 #define NEXT(name) (__extension__(__typeof__(name) *) dlsym(RTLD_NEXT, #name))

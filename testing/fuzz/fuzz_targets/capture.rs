@@ -3,7 +3,7 @@
 #![no_main]
 
 #[allow(dead_code)]
-#[path = "../../sampler/tests/hitches/script.rs"]
+#[path = "../../../sampler/tests/hitches/script.rs"]
 mod script;
 
 use script::{App, Gpu, OTHER};

@@ -27,7 +27,7 @@ pub fn prefix() -> &'static Path {
     static PREFIX: LazyLock<PathBuf> = LazyLock::new(|| {
         let (built, prefix) = (&FOLDERS.0, scratch("prefix"));
         if std::env::var_os(crate::CHILD_MARKER).is_none() {
-            let checkout = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
+            let checkout = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
             let mut cargo = Command::new(env!("CARGO"));
             // `--tests` picks the features that the tests were built with, so little is built twice.
             cargo.current_dir(&checkout).args([
