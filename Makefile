@@ -14,17 +14,18 @@ FEATURES := --features tilescope-demo/wgpu,tilescope/tracing
 # BOARD=1 leaves out `tilescope view` and the demo's wgpu renderer.
 PROGRAM_FEATURES := $(if $(BOARD),--no-default-features,--features tilescope-demo/wgpu)
 FUZZ_SECONDS ?= 120
+# The tests that install Tilescope build it with the same features, so nothing is built twice.
+CARGO_TEST := TILESCOPE_TEST_FEATURES="$(FEATURES)" cargo test --locked --workspace $(FEATURES) --no-fail-fast
 
-.PHONY: demo test lint cross fuzz bench soak libraries build install header setup rust
+.PHONY: demo check test lint cross fuzz bench soak libraries build install generated setup rust
 
 demo: rust
 	@scripts/install-packages $(DEMO_PACKAGES) $(if $(DEMO_WGPU),mesa-vulkan-drivers)
 	cargo run --locked --release -p tilescope-demo --features "$(DEMO_WGPU)" -- \
 		--screenshot $(CARGO_TARGET_DIR)/demo.png $(ARGS)
 
-# The tests that install Tilescope build it with the same features, so nothing is built twice.
 test: setup
-	TILESCOPE_TEST_FEATURES="$(FEATURES)" cargo test --locked --workspace $(FEATURES) --no-fail-fast
+	$(CARGO_TEST) $(ARGS)
 
 lint: setup
 	cargo fmt --all --check
@@ -65,8 +66,8 @@ build: libraries
 install: build
 	LIBRARIES="$(BUILT)/library" scripts/install "$(BUILT)/release" "$(PREFIX)" "$(DESTDIR)"
 
-header: rust
-	UPDATE_HEADER=1 cargo test --locked -p tilescope-capi --test c_library the_header
+generated: rust
+	UPDATE_GENERATED=1 $(CARGO_TEST) --lib --test c_library -- the_header_is the_manual_has
 
 setup: rust
 	@scripts/install-packages $(DEMO_PACKAGES) $$(cat scripts/packages.txt)

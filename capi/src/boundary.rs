@@ -7,7 +7,7 @@ use std::ffi::{CStr, CString, c_char};
 use std::fmt::Display;
 use std::sync::Mutex;
 
-use tilescope_sampler::{diagnostics, recording, session};
+use tilescope_sampler::{diagnostics, process, recording};
 
 thread_local! {
     static LAST_ERROR: RefCell<Option<CString>> = const { RefCell::new(None) };
@@ -35,7 +35,7 @@ pub fn misuse(function: &'static str, problem: &'static str) {
     thread_local!(static LAST: std::cell::Cell<(&'static str, &'static str, *const c_char)> =
         const { std::cell::Cell::new(("", "", std::ptr::null())) });
     // The same mistake again must not allocate.
-    if session::is_forked_child() || LAST.get() == (function, problem, last_error()) {
+    if process::is_forked_child() || LAST.get() == (function, problem, last_error()) {
         return;
     }
     fail(function, problem);
@@ -58,7 +58,9 @@ pub unsafe fn text<'a>(function: &'static str, pointer: *const c_char) -> Option
         return None;
     }
     // SAFETY: the caller has promised this.
-    let text = unsafe { CStr::from_ptr(pointer) }.to_string_lossy();
+    let text = unsafe {
+        ascii(pointer).map_or_else(|| CStr::from_ptr(pointer).to_string_lossy(), Cow::from)
+    };
     if matches!(text, Cow::Owned(_)) {
         misuse(function, "a string is not UTF-8");
     }

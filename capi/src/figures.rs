@@ -1,10 +1,15 @@
 use std::ffi::c_char;
 
+use tilescope::{Bound, LoadScope, Summary};
 use tilescope_sampler::recording::is_sampling;
 
 use crate::boundary::{Growing, contained, fail, misuse, write_text};
 
 const NOT_RUNNING: &str = "Tilescope is not running";
+
+fn number(figure: Option<f64>) -> f64 {
+    figure.unwrap_or(f64::NAN)
+}
 
 /// The main figures. What was not measured is NaN, never 0.
 #[repr(C)]
@@ -44,10 +49,9 @@ unsafe impl Growing for tilescope_figures {
 pub unsafe extern "C" fn tilescope_get_figures(figures: *mut tilescope_figures) -> bool {
     const NAME: &str = "tilescope_get_figures";
     let now = contained(NAME, tilescope::figures);
-    let number = |figure: Option<f64>| figure.unwrap_or(f64::NAN);
     let filled = tilescope_figures {
         size: 0,
-        load_is_device_wide: (now.load_scope == tilescope::LoadScope::Device).into(),
+        load_is_device_wide: (now.load_scope == LoadScope::Device).into(),
         fps: number(now.fps),
         frame_ms: number(now.frame_ms),
         renderer_pct: number(now.load_pct.renderer),
@@ -72,6 +76,100 @@ pub unsafe extern "C" fn tilescope_get_figures(figures: *mut tilescope_figures) 
         fail(NAME, NOT_RUNNING);
     }
     !figures.is_null() && is_sampling()
+}
+
+/// The evidence is not enough.
+pub const TILESCOPE_BOUND_UNKNOWN: u32 = 0;
+/// The thread that presents.
+pub const TILESCOPE_BOUND_CPU: u32 = 1;
+pub const TILESCOPE_BOUND_TILER: u32 = 2;
+pub const TILESCOPE_BOUND_RENDERER: u32 = 3;
+/// A GPU that reports one load.
+pub const TILESCOPE_BOUND_GPU: u32 = 4;
+/// Vsync or a limiter: nothing is full.
+pub const TILESCOPE_BOUND_PACED: u32 = 5;
+
+/// The summary's numbers. What was not measured is NaN, never 0. Its lists and texts are in
+/// tilescope_summary_json.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct tilescope_summary {
+    pub size: u32,
+    /// Not zero if the loads are the whole device's and not this process's.
+    pub load_is_device_wide: u32,
+    pub frames: u64,
+    pub seconds: f64,
+    pub fps: f64,
+    pub p50_ms: f64,
+    pub p99_ms: f64,
+    pub max_ms: f64,
+    pub low_1pct_fps: f64,
+    pub renderer_pct: f64,
+    pub tiler_pct: f64,
+    pub gpu_pct: f64,
+    pub headroom_pct: f64,
+    pub dropped_events: u64,
+    /// How many there were, of all causes.
+    pub hitches: u64,
+    /// One of TILESCOPE_BOUND_*. Later releases may add more.
+    pub bound: u32,
+    /// Always 0.
+    pub reserved: u32,
+}
+
+// SAFETY: it is as that trait says.
+unsafe impl Growing for tilescope_summary {
+    const FIRST_BYTES: usize = 120;
+}
+
+impl From<Summary> for tilescope_summary {
+    fn from(summary: Summary) -> Self {
+        let (frames, load_pct) = (summary.frames(), summary.load_pct());
+        Self {
+            size: 0,
+            load_is_device_wide: (summary.load_scope() == LoadScope::Device).into(),
+            frames: frames.frames,
+            seconds: frames.seconds,
+            fps: number(frames.fps),
+            p50_ms: number(frames.p50_ms),
+            p99_ms: number(frames.p99_ms),
+            max_ms: number(frames.max_ms),
+            low_1pct_fps: number(frames.low_1pct_fps),
+            renderer_pct: number(load_pct.renderer),
+            tiler_pct: number(load_pct.tiler),
+            gpu_pct: number(load_pct.gpu),
+            headroom_pct: number(summary.headroom_pct()),
+            dropped_events: summary.dropped_events(),
+            hitches: summary.hitches().iter().map(|group| group.count).sum(),
+            bound: match summary.bound() {
+                Bound::Cpu => TILESCOPE_BOUND_CPU,
+                Bound::Tiler => TILESCOPE_BOUND_TILER,
+                Bound::Renderer => TILESCOPE_BOUND_RENDERER,
+                Bound::Gpu => TILESCOPE_BOUND_GPU,
+                Bound::Paced => TILESCOPE_BOUND_PACED,
+                _ => TILESCOPE_BOUND_UNKNOWN,
+            },
+            reserved: 0,
+        }
+    }
+}
+
+/// Fills `summary` for the whole run up to now. It waits a few milliseconds. Returns false, and
+/// leaves the struct alone, if Tilescope is not running.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tilescope_get_summary(summary: *mut tilescope_summary) -> bool {
+    const NAME: &str = "tilescope_get_summary";
+    if summary.is_null() {
+        misuse(NAME, "the struct is NULL");
+        return false;
+    }
+    let Some(now) = contained(NAME, tilescope::summary) else {
+        fail(NAME, NOT_RUNNING);
+        return false;
+    };
+    // SAFETY: the header says what the pointer must be.
+    unsafe { tilescope_summary::from(now).write(summary) };
+    true
 }
 
 /// # Safety

@@ -9,4 +9,5 @@ mod figures;
 mod overlay;
 mod recording;
 mod session;
+mod set_log;
 mod tunables;

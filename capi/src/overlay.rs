@@ -130,9 +130,10 @@ pub unsafe extern "C" fn tilescope_overlay_new(loader: tilescope_loader) -> *mut
     })
 }
 
-/// Call this before drawing anything of a frame. It returns whether the overlay covers an area in
-/// this frame or did in the last, and puts that in `area`, which may be NULL. A host that redraws
-/// or presents only part of its surface must include it.
+/// Call this just before drawing anything of a frame: after any resize, and after any wait for a
+/// page flip. It returns whether the overlay covers an area in this frame or did in the last, and
+/// puts that in `area`, which may be NULL. A host that redraws or presents only part of its surface
+/// must include it.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tilescope_overlay_begin_frame(
     overlay: Option<&mut tilescope_overlay>,

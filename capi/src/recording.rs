@@ -1,13 +1,13 @@
 use std::ffi::c_char;
 
-use tilescope_sampler::{recording, session};
+use tilescope_sampler::{process, recording};
 
 use crate::boundary::{ascii, misuse, text};
 
 #[inline(always)]
 fn is_recording(function: &'static str) -> bool {
     let is_recording = recording::is_recording();
-    if !is_recording && !recording::is_sampling() && !session::is_exiting() {
+    if !is_recording && !recording::is_sampling() && !process::is_exiting() {
         misuse(function, "nothing is recorded before tilescope_start or after tilescope_shutdown");
     }
     is_recording

@@ -1,5 +1,4 @@
-use std::ffi::{CString, c_char, c_void};
-use std::sync::{PoisonError, RwLock};
+use std::ffi::c_char;
 
 use tilescope::View;
 use tilescope_sampler::diagnostics::warn;
@@ -121,44 +120,4 @@ pub extern "C" fn tilescope_toggle() {
 #[unsafe(no_mangle)]
 pub extern "C" fn tilescope_last_error() -> *const c_char {
     boundary::last_error()
-}
-
-/// Takes one line of text, with no newline. Any thread may call it.
-pub type tilescope_log_function =
-    Option<unsafe extern "C" fn(message: *const c_char, user: *mut c_void)>;
-
-struct Logger(RwLock<(tilescope_log_function, usize)>);
-
-static LOGGER: Logger = Logger(RwLock::new((None, 0)));
-
-impl log::Log for Logger {
-    fn enabled(&self, metadata: &log::Metadata<'_>) -> bool {
-        metadata.target() == "tilescope"
-    }
-
-    fn log(&self, record: &log::Record<'_>) {
-        let (function, user) = *self.0.read().unwrap_or_else(PoisonError::into_inner);
-        if let Some(function) = function.filter(|_| self.enabled(record.metadata()))
-            && let Ok(message) = CString::new(record.args().to_string())
-        {
-            // SAFETY: the app gave this function and this pointer together.
-            unsafe { function(message.as_ptr(), std::ptr::with_exposed_provenance_mut(user)) };
-        }
-    }
-
-    fn flush(&self) {}
-}
-
-/// Sends Tilescope's messages to `function` in place of stderr. NULL goes back to stderr.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn tilescope_set_log(function: tilescope_log_function, user: *mut c_void) {
-    *LOGGER.0.write().unwrap_or_else(PoisonError::into_inner) =
-        (function, user.expose_provenance());
-    // It fails only when it is already set.
-    let _ = log::set_logger(&LOGGER);
-    log::set_max_level(if function.is_some() {
-        log::LevelFilter::Warn
-    } else {
-        log::LevelFilter::Off
-    });
 }

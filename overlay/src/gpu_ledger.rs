@@ -2,9 +2,11 @@
 //! saying what was lost and why.
 
 use tilescope_sampler::clock::{MILLISECOND_NS, SECOND_NS};
+use tilescope_sampler::model::MAX_TEXT_BYTES;
 use tilescope_sampler::model::{Definition, SourceState, SpanKind};
-use tilescope_sampler::recording::{self, MAX_TEXT_BYTES};
+use tilescope_sampler::recording;
 use tilescope_sampler::session::{self, Command};
+use tilescope_sampler::settings::live;
 
 const SOURCE: &str = "GPU blocks";
 /// A result that takes longer than this is not expected any more.
@@ -74,7 +76,7 @@ pub(crate) struct Ledger {
 impl Ledger {
     /// Whether a block that the app begins now is to be measured.
     pub fn admits(&mut self) -> bool {
-        if !session::times_gpu_blocks() {
+        if !live::times_gpu_blocks() {
             self.status = Some(Err(SWITCHED_OFF));
             return false;
         }
@@ -83,7 +85,7 @@ impl Ledger {
     }
 
     pub fn set_status(&mut self, status: Status) {
-        if session::times_gpu_blocks() {
+        if live::times_gpu_blocks() {
             self.status = Some(status);
         }
     }

@@ -28,7 +28,6 @@
 mod gles;
 mod gpu_ledger;
 mod history;
-mod hooks;
 mod input;
 mod layout;
 mod screen;
@@ -39,18 +38,20 @@ mod ui;
 pub mod wgpu_30;
 
 pub use gles::{Overlay, Target};
-pub use hooks::timed_loader;
 pub use input::Input;
 pub use layout::Rect;
+pub use tilescope_gl::timed_loader;
 pub use tilescope_sampler::analysis::{
-    BlockFigures, Bound, Cause, CounterFigure, Figures, FrameStatistics, HitchGroup, LoadScope,
-    Loads, Summary,
+    BlockFigures, BlockSummary, Bound, Cause, CounterFigure, Figures, FrameStatistics, HitchGroup,
+    LoadScope, Loads, Summary,
 };
 pub use tilescope_sampler::display::{View, set_view, toggle, view};
 pub use tilescope_sampler::recording::{Block, is_recording, set_recording};
-pub use tilescope_sampler::session::{figures, reset_statistics, set, shutdown, start, summary};
+pub use tilescope_sampler::session::{
+    figures, reset_statistics, set, shutdown, start, summary, tune,
+};
 pub use tilescope_sampler::settings::{SettingError, Settings};
-pub use tilescope_sampler::tunables::{Tunable, tune};
+pub use tilescope_sampler::tunables::Tunable;
 pub use tilescope_sampler::{block, counter, mark};
 #[cfg(feature = "tracing")]
 pub use tracing_layer::TracingLayer;
@@ -59,11 +60,7 @@ pub use tracing_layer::TracingLayer;
 #[doc(hidden)]
 pub mod internal {
     pub use crate::gles::viewer::Viewer;
-    pub use crate::gles::{advance, delete_shared_objects, is_repaint_due, repaint, set_opaque};
-    pub use crate::hooks::{
-        Call, Hook, Image, around, before_next_drawing, context_changed, load_queries, texel_bytes,
-        timing_hook,
-    };
+    pub use crate::gles::{InContext, OnSurface, set_opaque};
 }
 
 /// Programs may rely on these, though no signature states them.

@@ -4,7 +4,6 @@
 use crossbeam_channel::TryRecvError;
 use tilescope_sampler::display::Display;
 use tilescope_sampler::recording::{self, FrameRecorder, FrameWork};
-use tilescope_sampler::settings::Settings;
 use tilescope_sampler::{COMPILED_IN, clock, diagnostics, session};
 
 use crate::input::{Input, Router};
@@ -23,6 +22,7 @@ pub(crate) fn contained<P, T: Default>(
     })
 }
 
+/// One surface's frames and pictures.
 pub(crate) struct Screen {
     recorder: FrameRecorder,
     link: Option<Link>,
@@ -32,24 +32,39 @@ pub(crate) struct Screen {
     pub max_texture_px: u32,
     /// The newest picture, while the overlay is visible.
     picture: Option<Picture>,
-    /// Whether the painter has yet to paint `picture`.
-    is_picture_new: bool,
-    /// Whether it is to be painted in this frame.
-    is_repaint_due: bool,
-    /// The layout and size of the painted picture that is shown.
-    painted: Option<(Layout, [u32; 2])>,
-    /// A new picture is shown a frame after it was painted, so that the host's pass never has to
-    /// wait for it.
-    staged: Option<(Layout, [u32; 2])>,
+    /// Counts the pictures that have come, from 1.
+    picture_number: u64,
     previous_rect: Option<Rect>,
     router: Router,
     overlay_ns: u64,
 }
 
+/// The pictures that one painter holds, each by its layout and size.
+#[derive(Default)]
+pub(crate) struct Painted {
+    shown: Option<(Layout, [u32; 2])>,
+    /// A new picture is shown a frame after it was painted, so that the host's pass never has to
+    /// wait for it.
+    staged: Option<(Layout, [u32; 2])>,
+    /// That of the last one painted.
+    picture_number: u64,
+    /// The screen's newest picture when this painter last began a frame.
+    seen_number: u64,
+    /// Whether the newest picture is to be painted in this frame.
+    pub is_repaint_due: bool,
+}
+
+impl Painted {
+    /// Whether the picture to show is the one before the last that was painted.
+    pub fn shows_older_picture(&self) -> bool {
+        self.staged.is_some()
+    }
+}
+
 impl Screen {
     /// Starts sampling if nothing has yet.
     pub fn new() -> Self {
-        session::start(Settings::new());
+        session::start_by_default();
         let recorder = FrameRecorder::default();
         Self {
             link: Link::attach(recorder.surface()),
@@ -59,10 +74,7 @@ impl Screen {
             // What every GPU that we know of offers, until the painter knows better.
             max_texture_px: 2048,
             picture: None,
-            is_picture_new: false,
-            is_repaint_due: false,
-            painted: None,
-            staged: None,
+            picture_number: 0,
             previous_rect: None,
             router: Router::default(),
             overlay_ns: 0,
@@ -70,44 +82,49 @@ impl Screen {
     }
 
     /// [`Self::advance`], [`Self::repaint`] and [`Self::area`] at once.
-    pub fn begin_frame(&mut self, paint: impl FnOnce(&Picture) -> bool) -> Option<Rect> {
-        self.advance();
-        self.repaint(paint);
+    pub fn begin_frame(
+        &mut self,
+        painted: &mut Painted,
+        paint: impl FnOnce(&Picture) -> bool,
+    ) -> Option<Rect> {
+        self.advance(painted);
+        self.repaint(painted, paint);
         // A picture that could not be painted waits for the next frame.
-        self.is_repaint_due = false;
-        self.area()
+        painted.is_repaint_due = false;
+        self.area(painted)
     }
 
     /// Takes in a change of view and a new picture, and decides what this frame shows.
-    pub fn advance(&mut self) {
+    pub fn advance(&mut self, painted: &mut Painted) {
+        /// A painter that has been out of use for more pictures than this has only old figures.
+        const MOST_UNSEEN: u64 = 3;
         self.receive();
-        self.is_repaint_due =
-            self.staged.is_none() && self.picture.is_some() && self.is_picture_new;
-        if self.staged.is_some() {
-            self.painted = self.staged.take();
+        if self.picture.is_none() || self.picture_number - painted.seen_number > MOST_UNSEEN {
+            *painted = Painted::default();
         }
-    }
-
-    pub fn is_repaint_due(&self) -> bool {
-        self.is_repaint_due
+        painted.seen_number = self.picture_number;
+        let is_new = self.picture.is_some() && painted.picture_number != self.picture_number;
+        painted.is_repaint_due = is_new && painted.staged.is_none();
+        painted.shown = painted.staged.take().or(painted.shown);
     }
 
     /// `paint` is called if a repaint is due, and returns false if it has to be asked again.
-    pub fn repaint(&mut self, paint: impl FnOnce(&Picture) -> bool) {
-        if let Some(picture) = self.picture.as_ref().filter(|_| self.is_repaint_due)
+    pub fn repaint(&self, painted: &mut Painted, paint: impl FnOnce(&Picture) -> bool) {
+        if let Some(picture) = self.picture.as_ref().filter(|_| painted.is_repaint_due)
             && paint(picture)
         {
-            let slot = if self.painted.is_some() { &mut self.staged } else { &mut self.painted };
+            let slot =
+                if painted.shown.is_some() { &mut painted.staged } else { &mut painted.shown };
             *slot = Some((picture.layout, picture.size_px));
-            (self.is_picture_new, self.is_repaint_due) = (false, false);
+            (painted.picture_number, painted.is_repaint_due) = (self.picture_number, false);
         }
     }
 
     /// What this frame's picture and the last one's cover. Call it once a frame.
-    pub fn area(&mut self) -> Option<Rect> {
+    pub fn area(&mut self, painted: &Painted) -> Option<Rect> {
         // With no older picture to show, one that is due is shown at once.
-        let due = self.picture.as_ref().filter(|_| self.is_repaint_due);
-        let shown = self.painted.or(due.map(|picture| (picture.layout, picture.size_px)));
+        let due = self.picture.as_ref().filter(|_| painted.is_repaint_due);
+        let shown = painted.shown.or(due.map(|picture| (picture.layout, picture.size_px)));
         let rect = shown.and_then(|it| self.place(it)).map(|placement| placement.rect());
         let previous = std::mem::replace(&mut self.previous_rect, rect);
         rect.into_iter().chain(previous).reduce(Rect::union)
@@ -125,10 +142,10 @@ impl Screen {
         let has_ui = !matches!(received, Some(Err(TryRecvError::Disconnected)));
         if let Some(Ok(picture)) = received {
             self.picture = Some(picture);
-            self.is_picture_new = true;
+            self.picture_number += 1;
         }
         if !(has_ui && self.is_visible()) {
-            (self.picture, self.painted, self.staged) = (None, None, None);
+            self.picture = None;
         }
     }
 
@@ -151,23 +168,12 @@ impl Screen {
     }
 
     /// Where the painted picture goes. After a resize it follows its corner until the next comes.
-    pub fn placement(&self) -> Option<Placement> {
-        self.place(self.painted?)
+    pub fn placement(&self, painted: &Painted) -> Option<Placement> {
+        self.place(painted.shown?)
     }
 
     fn place(&self, (layout, size_px): (Layout, [u32; 2])) -> Option<Placement> {
         Some(Layout { surface_px: self.surface_px?, ..layout }.place(size_px))
-    }
-
-    /// Whether the picture to show is the one before the last that was painted.
-    pub fn shows_older_picture(&self) -> bool {
-        self.staged.is_some()
-    }
-
-    /// The painter has lost what it held.
-    pub fn forget_painted(&mut self) {
-        (self.painted, self.staged) = (None, None);
-        self.is_picture_new = true;
     }
 
     /// Books the time since `start_ns` as the overlay's own cost, and returns the time now.
@@ -182,8 +188,8 @@ impl Screen {
         self.recorder.present(now_ns, FrameWork { overlay_ns, ..work });
     }
 
-    pub fn input(&mut self, input: Input) -> bool {
-        let placement = self.placement();
+    pub fn input(&mut self, painted: &Painted, input: Input) -> bool {
+        let placement = self.placement(painted);
         let wants_text = self.picture.as_ref().is_some_and(|picture| picture.wants_text);
         let link = &self.link;
         self.router.route(input, placement.as_ref(), wants_text, |event| {
@@ -191,13 +197,13 @@ impl Screen {
         })
     }
 
-    pub fn wait_for_picture(&mut self, surface_px: [u32; 2]) {
+    pub fn wait_for_picture(&mut self, painted: &mut Painted, surface_px: [u32; 2]) {
         self.resize(surface_px);
         self.receive();
         if let (Some(link), Some(_)) = (&self.link, session::summary()) {
             link.wait_for_picture();
             // So that the next picture is shown at once.
-            self.forget_painted();
+            *painted = Painted::default();
         }
     }
 }

@@ -109,6 +109,6 @@ fn events_become_marks_with_their_fields() {
         info!(more = 1, "{}", "é".repeat(100_000));
         let texts: Vec<_> = recorded.update().marks.iter().map(|mark| &*mark.text).collect();
         assert_eq!(texts[..2], ["loaded in 12 ms level=3 map=\"docks\"", "retries=2"]);
-        assert_eq!(texts[2..], ["é".repeat(tilescope_sampler::recording::MAX_TEXT_BYTES / 2)]);
+        assert_eq!(texts[2..], ["é".repeat(tilescope_sampler::model::MAX_TEXT_BYTES / 2)]);
     });
 }

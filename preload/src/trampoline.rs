@@ -7,7 +7,7 @@
 
 use core::ffi::{c_char, c_void};
 
-use crate::lookup::choose_dlsym;
+use crate::dlsym::choose_dlsym;
 
 macro_rules! dlsym_for {
     ($architecture:literal: $($instruction:literal),*) => {

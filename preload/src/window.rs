@@ -1,169 +1,201 @@
-//! The overlay of one surface in one context, driven by the app's swaps.
+//! The overlay in an app's surfaces and contexts, whatever its window system.
 
-use std::cell::Cell;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::{Duration, Instant};
 
-use tilescope::internal::{
-    Call, advance, around, before_next_drawing, is_repaint_due, repaint, set_opaque,
-};
-use tilescope::{Overlay, Rect, Target};
-
-use crate::{Data, contained, egl, registry};
+use tilescope::internal::{InContext, OnSurface, set_opaque};
+use tilescope::{Rect, Target};
+use tilescope_gl::Queries;
 
 /// Asking for a surface's size can be a round trip to the display server.
 const SIZE_INTERVAL: Duration = Duration::from_millis(100);
 /// As many as a swap chain has.
 const BUFFERS: u8 = 4;
+/// Past this many, the oldest are left to go with their share group.
+const MAX_ORPHANS: usize = 64;
 
-thread_local! {
-    /// One kind of swap may be built on another.
-    static IS_SWAPPING: Cell<bool> = const { Cell::new(false) };
+/// A context or surface is current on one thread at a time, so their locks are never contended.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-pub struct Window {
-    overlay: Overlay,
-    target: Target,
+/// What a window system says of a surface.
+pub struct Measurement {
+    pub target: Target,
+    /// The app may not redraw under the overlay, where a translucent one would darken each frame.
+    pub keeps_pixels: bool,
+}
+
+/// One of the app's surfaces. Its frames are its own, whichever contexts draw them.
+#[derive(Default)]
+pub struct Surface {
+    pub window: Arc<tilescope_gl::Window>,
+    /// `None` until the first swap.
+    overlay: Mutex<Option<Overlay>>,
+}
+
+/// One of the app's contexts. GL names mean something only in their own context or share group,
+/// so the overlay's objects are kept here, and deleted only while a context that holds them is current.
+pub struct Context {
+    pub state: Arc<tilescope_gl::Context>,
+    overlays: Mutex<Vec<(Weak<Surface>, InContext)>>,
+    /// What destroyed contexts of the share group have left in it.
+    orphans: Arc<Mutex<Vec<InContext>>>,
+}
+
+impl Drop for Context {
+    fn drop(&mut self) {
+        if tilescope_sampler::process::is_forked_child() {
+            return;
+        }
+        let mut orphans = lock(&self.orphans);
+        orphans.extend(lock(&self.overlays).drain(..).map(|(_, overlay)| overlay));
+        let excess = orphans.len().saturating_sub(MAX_ORPHANS);
+        orphans.drain(..excess);
+    }
+}
+
+impl Context {
+    pub fn new(queries: Arc<Queries>, shares_with: Option<&Self>) -> Self {
+        Self {
+            state: tilescope_gl::Context::new(queries, shares_with.map(|other| &*other.state)),
+            overlays: Mutex::default(),
+            orphans: shares_with.map(|other| Arc::clone(&other.orphans)).unwrap_or_default(),
+        }
+    }
+
+    /// Runs `work` on a surface's frame, if this context has presented that surface before.
+    /// It must be current for any GL call in `work`.
+    pub fn with_frame<T>(
+        &self,
+        surface: &Arc<Surface>,
+        work: impl FnOnce(&mut Frame<'_>) -> T,
+    ) -> Option<T> {
+        let (mut overlay, mut overlays) = (lock(&surface.overlay), lock(&self.overlays));
+        let (_, objects) =
+            overlays.iter_mut().find(|(own, _)| own.as_ptr() == Arc::as_ptr(surface))?;
+        let mut frame = Frame { overlay: overlay.as_mut()?, objects };
+        frame.begin(std::ptr::from_ref(self).addr());
+        Some(work(&mut frame))
+    }
+
+    /// Sets up what [`Self::with_frame`] needs, and deletes what is no longer needed. The context
+    /// must be current.
+    pub fn prepare(
+        &self,
+        surface: &Arc<Surface>,
+        measure: impl FnOnce() -> Option<Measurement>,
+        new_objects: impl FnOnce() -> InContext,
+    ) -> Option<()> {
+        if let missing @ None = &mut *lock(&surface.overlay) {
+            *missing = Some(Overlay::new(surface, measure()?));
+        }
+        let orphans = std::mem::take(&mut *lock(&self.orphans));
+        orphans.into_iter().for_each(|mut orphan| orphan.delete_shared_objects());
+        let mut overlays = lock(&self.overlays);
+        for (_, mut objects) in overlays.extract_if(.., |(surface, _)| surface.strong_count() == 0)
+        {
+            objects.delete_objects();
+        }
+        if !overlays.iter().any(|(own, _)| own.as_ptr() == Arc::as_ptr(surface)) {
+            overlays.push((Arc::downgrade(surface), new_objects()));
+        }
+        Some(())
+    }
+}
+
+struct Overlay {
+    on_surface: OnSurface,
+    measurement: Measurement,
     measured: Instant,
-    has_begun: bool,
+    /// The address of the context in which this frame has begun.
+    begun_in: Option<usize>,
     has_repainted: bool,
     /// What the overlay changes in the frame that is being drawn.
     area: Option<Rect>,
-    /// The app may not redraw under the overlay, where a translucent one would darken each frame.
-    keeps_pixels: bool,
     /// For this many frames, a buffer may hold the overlay where it no longer is.
     stale_buffers: u8,
 }
 
-fn measure(display: Data, surface: Data) -> Option<Target> {
-    let get = |attribute| egl::surface_attribute(display, surface, attribute);
-    let target =
-        Target::window(get(egl::WIDTH)?.try_into().ok()?, get(egl::HEIGHT)?.try_into().ok()?);
-    Some(if get(egl::GL_COLORSPACE) == Some(egl::GL_COLORSPACE_SRGB) {
-        target.srgb()
-    } else {
-        target
-    })
-}
-
-impl Window {
-    fn new(display: Data, surface: Data) -> Option<Self> {
-        let target = measure(display, surface)?;
-        crate::on_first_swap();
-        Some(Self {
-            overlay: egl::new_overlay(),
-            target,
+impl Overlay {
+    fn new(surface: &Surface, measurement: Measurement) -> Self {
+        crate::life::on_first_swap();
+        Self {
+            on_surface: OnSurface::new(Arc::clone(&surface.window)),
+            measurement,
             measured: Instant::now(),
-            has_begun: false,
+            begun_in: None,
             has_repainted: false,
             area: None,
-            keeps_pixels: false,
             stale_buffers: 0,
-        })
+        }
+    }
+}
+
+/// The frame that a context is drawing for a surface.
+pub struct Frame<'a> {
+    overlay: &'a mut Overlay,
+    objects: &'a mut InContext,
+}
+
+impl Frame<'_> {
+    /// Makes no GL call, and does nothing after a frame's first time.
+    fn begin(&mut self, context: usize) {
+        let Overlay { on_surface, begun_in, area, stale_buffers, .. } = self.overlay;
+        if begun_in.replace(context) != Some(context) {
+            let previous = std::mem::replace(area, on_surface.advance(self.objects));
+            let has_moved = previous.is_some() && previous != *area;
+            *stale_buffers = if has_moved { BUFFERS } else { stale_buffers.saturating_sub(1) };
+        }
     }
 
-    pub fn into_overlay(self) -> Overlay {
-        self.overlay
+    pub fn is_repaint_due(&self) -> bool {
+        self.objects.is_repaint_due()
     }
 
-    fn draw(&mut self, display: Data, surface: Data) -> Option<()> {
+    /// Best called before the app's first clear or draw, where it splits no pass. Never call it
+    /// straight after a swap: a GL call there makes the driver pick the next buffer too early.
+    pub fn repaint(&mut self) {
+        if self.is_repaint_due() {
+            self.overlay.on_surface.repaint(self.objects);
+            self.overlay.has_repainted = true;
+        }
+    }
+
+    /// Draws the overlay, just before the swap.
+    pub fn finish(&mut self, measure: impl FnOnce() -> Option<Measurement>) -> Option<()> {
         // No drawing call was seen in this frame, or the app's state allowed no repaint in it.
         self.repaint();
-        self.has_begun = false;
+        let Overlay { on_surface, measurement, measured, begun_in, has_repainted, .. } =
+            self.overlay;
+        *begun_in = None;
         // Asking for the size and repainting are both slow, so they go in different frames.
-        let patience = if std::mem::take(&mut self.has_repainted) { 2 } else { 1 };
-        if self.measured.elapsed() >= patience * SIZE_INTERVAL {
-            (self.target, self.measured) = (measure(display, surface)?, Instant::now());
-            let behavior = egl::surface_attribute(display, surface, egl::SWAP_BEHAVIOR);
-            self.keeps_pixels |= behavior == Some(egl::BUFFER_PRESERVED);
+        let patience = if std::mem::take(has_repainted) { 2 } else { 1 };
+        if measured.elapsed() >= patience * SIZE_INTERVAL {
+            let new = measure()?;
+            *measurement =
+                Measurement { keeps_pixels: new.keeps_pixels || measurement.keeps_pixels, ..new };
+            *measured = Instant::now();
         }
-        self.overlay.draw(if self.keeps_pixels { set_opaque(self.target) } else { self.target });
+        let Measurement { target, keeps_pixels } = *measurement;
+        on_surface.draw(self.objects, if keeps_pixels { set_opaque(target) } else { target });
         Some(())
     }
 
-    fn repaint(&mut self) {
-        self.begin_frame();
-        if is_repaint_due(&self.overlay) {
-            repaint(&mut self.overlay);
-            self.has_repainted = true;
-        }
-    }
-
-    /// Makes no GL call, and does nothing after a frame's first time.
-    fn begin_frame(&mut self) {
-        if std::mem::replace(&mut self.has_begun, true) {
-            return;
-        }
-        let previous = std::mem::replace(&mut self.area, advance(&mut self.overlay));
-        let has_moved = previous.is_some() && previous != self.area;
-        self.stale_buffers = if has_moved { BUFFERS } else { self.stale_buffers.saturating_sub(1) };
-    }
-
     /// The app's damage and the overlay's, or `None` if the app's will do.
-    fn widen(&mut self, damage: &[[i32; 4]]) -> Option<Vec<[i32; 4]>> {
-        self.begin_frame();
+    pub fn widen(&mut self, damage: &[[i32; 4]]) -> Option<Vec<[i32; 4]>> {
         // No rectangles means the whole surface.
         if damage.is_empty() {
             return None;
         }
-        self.keeps_pixels = true;
-        let Rect { x, y, width, height, .. } = self.area?;
+        self.overlay.measurement.keeps_pixels = true;
+        let Rect { x, y, width, height, .. } = self.overlay.area?;
         Some([damage, &[[x, y, width, height]]].concat())
     }
-}
 
-/// Draws the overlay, and calls `real` with the damage to use in place of the app's.
-///
-/// Nothing follows the swap: a GL call there makes the driver pick the next buffer too early.
-pub fn swap(
-    name: &'static str,
-    display: Data,
-    surface: Data,
-    damage: &[[i32; 4]],
-    real: impl FnOnce(Option<&[[i32; 4]]>) -> u32,
-) -> u32 {
-    if IS_SWAPPING.replace(true) {
-        return real(None);
+    /// Whether an app that asks for its buffer's age should be told that nothing in it is of use.
+    pub fn needs_full_repaint(&mut self) -> bool {
+        self.overlay.measurement.keeps_pixels = true;
+        self.overlay.stale_buffers > 0
     }
-    let wider = contained(|| {
-        let place = registry::current_window(display, surface)?;
-        place.with(|window| {
-            if window.is_none() {
-                *window = Window::new(display, surface);
-            }
-            let window = window.as_mut()?;
-            let wider = window.widen(damage);
-            window.draw(display, surface).and(wider)
-        })
-    });
-    let result = around(name, Call::Swap, || real(wider.as_deref()));
-    expect_drawing();
-    IS_SWAPPING.set(false);
-    result
-}
-
-/// Has the overlay repainted in the thread's next clear or draw, where that splits no pass.
-pub fn expect_drawing() {
-    before_next_drawing(|| {
-        contained(|| {
-            let (display, surface) = egl::current_surface()?;
-            registry::current_window(display, surface)?.with(|it| it.as_mut().map(Window::repaint))
-        });
-    });
-}
-
-/// For `eglSetDamageRegionKHR`: drawing outside that region would make the whole frame undefined.
-pub fn widen_damage(display: Data, surface: Data, damage: &[[i32; 4]]) -> Option<Vec<[i32; 4]>> {
-    registry::current_window(display, surface)?.with(|window| window.as_mut()?.widen(damage))
-}
-
-/// Whether an app that asks for its buffer's age should be told that nothing in it is of use.
-pub fn needs_full_repaint(display: Data, surface: Data) -> bool {
-    let is_stale = |window: &mut Option<Window>| {
-        let window = window.as_mut()?;
-        window.keeps_pixels = true;
-        window.begin_frame();
-        Some(window.stale_buffers > 0)
-    };
-    !IS_SWAPPING.get()
-        && registry::current_window(display, surface).and_then(|it| it.with(is_stale)) == Some(true)
 }

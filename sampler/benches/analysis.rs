@@ -35,10 +35,11 @@ fn main() {
             let batch = batch(analysis.now_ns, names, extra_ns);
             let start_ns = os::thread_cpu_ns();
             analysis.push(&batch);
-            black_box(analysis.figures(None));
+            black_box(analysis.all_figures().of(None));
             cpu_ns += os::thread_cpu_ns() - start_ns;
         }
-        let hitches: u64 = analysis.figures(None).hitches.iter().map(|group| group.count).sum();
+        let hitches: u64 =
+            analysis.all_figures().of(None).hitches.iter().map(|group| group.count).sum();
         let pct = 100.0 * cpu_ns as f64 / analysis.now_ns as f64;
         println!("| {names} names, {hitches} hitches in 5 minutes | {pct:.2} % |");
     }

@@ -51,6 +51,9 @@ pub fn to_seconds(duration_ns: u64) -> f64 {
 
 /// Uses the processor's counter only if the kernel keeps its own time by it.
 pub(crate) fn choose_ticks() {
+    if MODE.load(Relaxed) != UNDECIDED {
+        return;
+    }
     let source = "/sys/devices/system/clocksource/clocksource0/current_clocksource";
     let trusted = std::fs::read_to_string(source)
         .is_ok_and(|name| matches!(name.trim(), "tsc" | "arch_sys_counter"));

@@ -1,5 +1,7 @@
 //! How the library speaks to the host, and how it keeps its faults to itself.
 
+use std::any::Any;
+use std::cell::Cell;
 use std::io::Write as _;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -28,9 +30,28 @@ macro_rules! warn_once {
 
 /// Runs `work`, and turns a panic into a warning that `part` has stopped.
 pub fn contain<T>(part: &str, work: impl FnOnce() -> T) -> Option<T> {
-    catch_unwind(AssertUnwindSafe(work))
-        .inspect_err(|_| warn(format_args!("{part} stopped after an internal fault")))
-        .ok()
+    catch_unwind(AssertUnwindSafe(work)).map_err(|panic| report_fault(part, &*panic)).ok()
+}
+
+#[cold]
+pub fn report_fault(part: &str, panic: &(dyn Any + Send)) {
+    let text = panic.downcast_ref::<String>().map(String::as_str);
+    let text = text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("unknown");
+    let place = PANIC_PLACE.try_with(Cell::take).unwrap_or_default();
+    warn(format_args!("{part} stopped after an internal fault{place}: {text}"));
+}
+
+thread_local! {
+    static PANIC_PLACE: Cell<String> = const { Cell::new(String::new()) };
+}
+
+/// Makes [`report_fault`] the only message about a panic. It is for the injected library, whose
+/// copy of the standard library is its own.
+pub fn own_the_panic_hook() {
+    std::panic::set_hook(Box::new(|panic| {
+        let place = panic.location().map(|place| format!(" at {place}")).unwrap_or_default();
+        let _ = PANIC_PLACE.try_with(|kept| kept.set(place));
+    }));
 }
 
 /// `text` with control characters spelled out, so that it cannot steer a terminal.

@@ -3,24 +3,39 @@
 //!
 //! Apps use the `tilescope` crate. Only what that crate re-exports is a stable interface; the
 //! rest of this one serves Tilescope's own crates and changes with them.
+//!
+//! The modules are listed in layers, and each uses only its own layer and those before it.
 
 #![deny(clippy::print_stdout, clippy::exit)]
 
-pub mod analysis;
-pub mod capture;
+// What any layer may need.
 pub mod clock;
 pub mod diagnostics;
+pub mod os;
+mod parse;
+pub mod process;
+pub mod sorting;
+
+// The model, and what users set.
+mod address;
+pub mod builder;
 pub mod display;
 pub mod groups;
 pub mod model;
-pub mod os;
+pub mod settings;
+pub mod tunables;
+
+// Where batches come from, and their format.
+pub mod capture;
 pub mod recording;
 pub mod remote;
-pub mod session;
-pub mod settings;
-pub mod sorting;
 pub mod sources;
-pub mod tunables;
+
+// What they mean.
+pub mod analysis;
+
+// The sampler thread and its outputs.
+pub mod session;
 
 /// False under the `compile-out` feature, so that the optimiser removes everything behind it.
 pub const COMPILED_IN: bool = !cfg!(feature = "compile-out");

@@ -139,15 +139,59 @@ pub(crate) fn on_exit_and_fork(at_exit: extern "C" fn(), in_child: extern "C" fn
     }
 }
 
-/// Replaces the handler of a signal. `handler` must be safe to run in one.
-pub(crate) fn on_signal(number: libc::c_int, handler: extern "C" fn(libc::c_int)) {
-    // SAFETY: all zeroes is a valid action with an empty mask, and the handler is a plain function.
-    unsafe {
-        let mut action: libc::sigaction = std::mem::zeroed();
-        action.sa_sigaction = handler as libc::sighandler_t;
-        action.sa_flags = libc::SA_RESTART;
-        libc::sigaction(number, &action, std::ptr::null_mut());
+/// Our handler of a signal. Dropping it brings back the one that it replaced.
+pub(crate) struct SignalHandler {
+    number: libc::c_int,
+    ours: libc::sighandler_t,
+    replaced: libc::sigaction,
+}
+
+impl SignalHandler {
+    /// `handler` must be safe to run in one.
+    pub fn install(number: libc::c_int, handler: extern "C" fn(libc::c_int)) -> Self {
+        let ours = handler as libc::sighandler_t;
+        // SAFETY: all zeroes is a valid action with an empty mask, and the handler is a plain function.
+        unsafe {
+            let [mut action, mut replaced]: [libc::sigaction; 2] = std::mem::zeroed();
+            (action.sa_sigaction, action.sa_flags) = (ours, libc::SA_RESTART);
+            libc::sigaction(number, &action, &mut replaced);
+            Self { number, ours, replaced }
+        }
     }
+}
+
+impl Drop for SignalHandler {
+    fn drop(&mut self) {
+        // SAFETY: all zeroes is a valid action, and the one that is put back came from the kernel.
+        unsafe {
+            let mut current: libc::sigaction = std::mem::zeroed();
+            libc::sigaction(self.number, std::ptr::null(), &mut current);
+            // The app may have installed its own since.
+            if current.sa_sigaction == self.ours {
+                libc::sigaction(self.number, &self.replaced, std::ptr::null_mut());
+            }
+        }
+    }
+}
+
+/// Where the dynamic loader says that an address is. The strings last while the library is loaded.
+pub struct Place {
+    pub library_start: usize,
+    pub file: *const libc::c_char,
+    /// Null if the address is in no exported symbol.
+    pub symbol: *const libc::c_char,
+}
+
+#[expect(clippy::not_unsafe_ptr_arg_deref, reason = "the address is never read")]
+pub fn place_of(address: *const libc::c_void) -> Option<Place> {
+    let mut info = MaybeUninit::<libc::Dl_info>::zeroed();
+    // SAFETY: the address is only compared, and all zeroes is a valid Dl_info.
+    let (found, info) = unsafe { (libc::dladdr(address, info.as_mut_ptr()), info.assume_init()) };
+    (found != 0 && !info.dli_fname.is_null()).then(|| Place {
+        library_start: info.dli_fbase.addr(),
+        file: info.dli_fname,
+        symbol: info.dli_sname,
+    })
 }
 
 /// Asks the injected library, if it is loaded, to leave the process to the copy of Tilescope that

@@ -8,11 +8,10 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use arc_swap::ArcSwap;
 
-use crate::model::{Definition, MAX_TUNABLES, TunableValue};
-use crate::recording::MAX_TEXT_BYTES;
-use crate::session::{self, Command};
-use crate::settings::{SettingError, excerpt};
-use crate::{COMPILED_IN, diagnostics};
+use crate::model::{Definition, MAX_TEXT_BYTES, MAX_TUNABLES, TunableValue};
+use crate::parse::excerpt;
+use crate::settings::SettingError;
+use crate::{COMPILED_IN, diagnostics, process};
 
 const MAX_CHOICES: usize = 256;
 
@@ -25,7 +24,7 @@ static EDITS: AtomicU32 = AtomicU32::new(0);
 
 /// `None` where there is nobody to edit, and in a forked child, where the lock may never open.
 fn registry() -> Option<MutexGuard<'static, Registry>> {
-    (COMPILED_IN && !session::is_forked_child())
+    (COMPILED_IN && !process::is_forked_child())
         .then(|| REGISTRY.lock().unwrap_or_else(PoisonError::into_inner))
 }
 
@@ -36,7 +35,7 @@ fn registry() -> Option<MutexGuard<'static, Registry>> {
 /// registered, such as a default outside its range, is reported and keeps its default.
 ///
 /// ```
-/// # mod tilescope { pub use tilescope_sampler::tunables::*; }
+/// # mod tilescope { pub use tilescope_sampler::{session::tune, tunables::*}; }
 /// let lights = tilescope::Tunable::int("lights", 4, 0..=16);
 /// tilescope::tune("lights", 8)?;
 /// # if !tilescope_sampler::COMPILED_IN { return Ok(()); }
@@ -152,10 +151,10 @@ impl Tunable<Arc<str>> {
     }
 }
 
-/// Sets a tunable as a person would type it. A change leaves a mark.
-pub fn tune(name: &str, value: impl ToString) -> Result<(), SettingError> {
-    let (name, text) = (name.trim(), value.to_string());
-    let Some(registry) = registry() else { return Ok(()) };
+/// Sets a tunable as a person would type it. If that changes it, the result says to what.
+pub(crate) fn edit(name: &str, text: &str) -> Result<Option<String>, SettingError> {
+    let name = name.trim();
+    let Some(registry) = registry() else { return Ok(None) };
     let similar = || registry.iter().find(|(known, _)| known.eq_ignore_ascii_case(name));
     let Some((name, slot)) = registry.get_key_value(name).or_else(similar) else {
         let names: Vec<&str> = registry.keys().map(|name| &**name).collect();
@@ -164,15 +163,15 @@ pub fn tune(name: &str, value: impl ToString) -> Result<(), SettingError> {
         return Err(SettingError(format!("unknown tunable \"{name}\"; the app has {names}")));
     };
     let old = slot.load_full();
-    let new = old.with_text(&text).map_err(|valid| {
-        SettingError(format!("bad value \"{}\" for {name}; use {valid}", excerpt(&text)))
+    let new = old.with_text(text).map_err(|valid| {
+        SettingError(format!("bad value \"{}\" for {name}; use {valid}", excerpt(text)))
     })?;
-    if new != *old {
-        session::send(Command::Mark(format!("{name} = {new}")));
+    Ok((new != *old).then(|| {
+        let change = format!("{name} = {new}");
         slot.store(Arc::new(new));
         EDITS.fetch_add(1, SeqCst);
-    }
-    Ok(())
+        change
+    }))
 }
 
 /// Every tunable, if any has changed since the count was `seen_edits`.

@@ -1,6 +1,7 @@
 //! Every interleaving of the recording ring's threads that the memory model allows, with loom.
 
 #[path = "../src/recording/ring.rs"]
+#[expect(dead_code, reason = "`until` involves only the reader")]
 mod ring;
 
 use std::rc::Rc;

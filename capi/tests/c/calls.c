@@ -108,6 +108,10 @@ int main(void) {
     assert(tilescope_summary_text(text, 7) > 7 && strcmp(text, "Frames") == 0);
     assert(tilescope_summary_json(NULL, 0) > 0);
     struct_sizes();
+    tilescope_summary summary = {0};
+    assert(tilescope_get_summary(&summary) && summary.frames == 1 && isnan(summary.fps));
+    assert(summary.bound == TILESCOPE_BOUND_UNKNOWN && summary.hitches == 0 && sizeof summary == 120);
+    REPORTS(tilescope_get_summary(NULL), "NULL");
     tilescope_figures_json(text, sizeof text);
     puts(text);
     tilescope_summary_json(text, sizeof text);
@@ -116,6 +120,7 @@ int main(void) {
     tilescope_shutdown();
     tilescope_shutdown();
     REPORTS(tilescope_counter("late", 1, NULL), "after tilescope_shutdown");
+    REPORTS(assert(!tilescope_get_summary(&summary)), "not running");
     assert(tilescope_summary_json(text, sizeof text) == 0 && text[0] == 0);
     return 0;
 }

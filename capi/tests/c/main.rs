@@ -29,10 +29,10 @@ fn build(file: &str, name: &str, packages: &[&str]) -> PathBuf {
 #[test]
 fn the_header_is_what_the_code_generates() {
     let (path, generated) = (source("include/tilescope.h"), header::generate());
-    if std::env::var_os("UPDATE_HEADER").is_some() {
+    if std::env::var_os("UPDATE_GENERATED").is_some() {
         std::fs::write(&path, &generated).unwrap();
     }
-    assert!(std::fs::read_to_string(path).unwrap() == generated, "run `make header`");
+    assert!(std::fs::read_to_string(path).unwrap() == generated, "run `make generated`");
 }
 
 #[test]

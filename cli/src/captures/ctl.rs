@@ -5,7 +5,8 @@ use std::io::Write as _;
 use anyhow::{Context as _, Result};
 use tilescope_sampler::diagnostics::printable;
 use tilescope_sampler::model::Definition;
-use tilescope_sampler::remote::{Address, Client, Request, Wants};
+use tilescope_sampler::model::Request;
+use tilescope_sampler::remote::{Address, Client, Wants};
 
 use super::link::Link;
 

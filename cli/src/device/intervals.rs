@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::Serialize;
-use tilescope_sampler::analysis::{DeviceView, Lookup, SeriesKey, SeriesStore, Spread};
+use tilescope_sampler::analysis::{DeviceView, FrameRate, Lookup, SeriesKey, SeriesStore, Spread};
 use tilescope_sampler::clock::to_seconds;
 use tilescope_sampler::model::{Batch, Catalog, EventKind};
 
@@ -24,8 +24,8 @@ pub struct Interval {
 struct Arrivals {
     /// With the time that the samples cover.
     series: BTreeMap<SeriesKey, (Spread, u64)>,
-    /// Each surface's frames, and the time that they took.
-    frames: BTreeMap<u32, (u64, u64)>,
+    /// By surface.
+    frames: BTreeMap<u32, FrameRate>,
     data_loss: BTreeMap<String, u64>,
 }
 
@@ -74,7 +74,7 @@ impl Intervals {
         let Arrivals { series, frames, data_loss } = std::mem::take(&mut self.arrivals);
         let mut values = self.latest.values(self.start_ns, self.end_ns, &self.catalog);
         values.extend(series.iter().map(|(key, (spread, _))| (*key, spread.mean())));
-        let app_fps = frames.values().max().map(|(count, ns)| *count as f64 / to_seconds(*ns));
+        let app_fps = frames.values().max_by_key(|rate| rate.frames).and_then(|rate| rate.fps());
         let measured_ns = |key| series.get(&key).map_or(length_ns, |(_, ns)| *ns);
         let lookup = Lookup { catalog: &self.catalog, values: &values };
         let devices = lookup.devices(app_fps, measured_ns);
@@ -94,9 +94,8 @@ impl Arrivals {
                 *total_ns = total_ns.saturating_add(sample.end_ns.saturating_sub(sample.start_ns));
             }
         }
-        for frame in batch.frames.iter().filter(|frame| frame.duration_ns > 0) {
-            let (count, total_ns) = self.frames.entry(frame.surface).or_default();
-            (*count, *total_ns) = (*count + 1, total_ns.saturating_add(frame.duration_ns));
+        for frame in &batch.frames {
+            self.frames.entry(frame.surface).or_default().add(frame.duration_ns);
         }
         for loss in batch.events.iter().filter(|event| event.kind == EventKind::DataLoss) {
             let count = self.data_loss.entry(loss.text.clone()).or_default();

@@ -47,7 +47,7 @@ pub fn run(Arguments { address, token_file, set, machine }: Arguments) -> Result
     // A trace must be cleaned up on a hang-up too. Otherwise that is left to `nohup`.
     let hang_up = settings.contains(&Setting::Ftrace(true)).then_some(SIGHUP);
     let mut signals = Signals::new([SIGINT, SIGTERM].into_iter().chain(hang_up))?;
-    settings.extend(token_file.map(Setting::TokenFile));
+    settings.extend(token_file.map(Some).map(Setting::TokenFile));
     let sampler = Sampler::start(Options { settings, ..Options::default() })
         .context("cannot start sampling")?;
     let opened = outputs.into_iter().try_for_each(|output| sampler.change(output));

@@ -6,7 +6,8 @@ use std::sync::mpsc::{self, Receiver, SyncSender};
 use anyhow::Result;
 use tilescope::internal::Viewer;
 use tilescope_sampler::model::Batch;
-use tilescope_sampler::remote::{Address, Client, Request, Wants};
+use tilescope_sampler::model::Request;
+use tilescope_sampler::remote::{Address, Client, Wants};
 
 use crate::captures::{Link, Watch};
 

@@ -13,7 +13,7 @@ use glutin::prelude::*;
 use glutin::surface::{SurfaceAttributesBuilder, WindowSurface};
 use tilescope::Input;
 use tilescope::internal::Viewer;
-use tilescope_sampler::remote::Request;
+use tilescope_sampler::model::Request;
 use winit::application::ApplicationHandler;
 use winit::event::{KeyEvent, MouseButton, MouseScrollDelta, Touch, TouchPhase, WindowEvent};
 use winit::event_loop::{ActiveEventLoop, ControlFlow, EventLoop};

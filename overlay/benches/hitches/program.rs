@@ -249,8 +249,9 @@ impl App {
         let Some(script) = &mut self.script else { return };
         let line = format!("task {pid} {} {} {}\n", core as u8, clock::now_ns(), time.as_nanos());
         script.write_all(line.as_bytes()).unwrap();
-        let swap = tilescope::internal::Call::Swap;
-        tilescope::internal::around("eglSwapBuffers", swap, || std::thread::sleep(time));
+        let swap = tilescope_gl::Swap::begin();
+        std::thread::sleep(time);
+        swap.end("eglSwapBuffers");
     }
 
     /// Ties this thread to its core, along with threads that spin when they are woken.

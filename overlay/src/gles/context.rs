@@ -8,6 +8,9 @@ use super::functions::{Driver, Functions, Symbols, VERSION_3};
 const ALPHA_TEST: u32 = 0x0BC0;
 const POLYGON_STIPPLE: u32 = 0x0B42;
 const PIXEL_LOCAL_STORAGE: u32 = 0x8F64;
+const LIST_INDEX: u32 = 0x0B33;
+const RENDER_MODE: u32 = 0x0C40;
+const RENDER: u32 = 0x1C00;
 const SMALLEST_ATLAS_PX: u32 = 1024;
 
 /// Every method may call GL. The type exists only inside an overlay, whose owner has promised that
@@ -31,6 +34,8 @@ pub(super) struct Gl {
     has_srgb_switch: bool,
     can_query_attachments: bool,
     is_es: bool,
+    /// Whether it has the fixed-function state of OpenGL 1.
+    is_legacy: bool,
 }
 
 impl std::ops::Deref for Gl {
@@ -108,9 +113,17 @@ impl Gl {
             has_srgb_switch: desktop && is_3 || driver.has_any(&["GL_EXT_sRGB_write_control"]),
             can_query_attachments: is_3,
             is_es: driver.is_es,
+            is_legacy: false,
         };
         gl.max_texture_px = gl.name(glow::MAX_TEXTURE_SIZE);
         gl.vertex_attributes = gl.name(glow::MAX_VERTEX_ATTRIBS);
+        gl.is_legacy = desktop
+            && (!driver.has(&[Desktop(3, 1)])
+                || driver.has_any(&["GL_ARB_compatibility"])
+                || driver.has(&[Desktop(3, 2)])
+                    && gl.name(glow::CONTEXT_PROFILE_MASK)
+                        & glow::CONTEXT_COMPATIBILITY_PROFILE_BIT
+                        != 0);
         gl.harmful_switches = gl.find_harmful_switches(driver);
         if gl.max_texture_px < SMALLEST_ATLAS_PX {
             let most = gl.max_texture_px;
@@ -123,13 +136,6 @@ impl Gl {
 
     fn find_harmful_switches(&self, driver: &Driver) -> Vec<u32> {
         let desktop = !driver.is_es;
-        let is_legacy = desktop
-            && (!driver.has(&[Desktop(3, 1)])
-                || driver.has_any(&["GL_ARB_compatibility"])
-                || driver.has(&[Desktop(3, 2)])
-                    && self.name(glow::CONTEXT_PROFILE_MASK)
-                        & glow::CONTEXT_COMPATIBILITY_PROFILE_BIT
-                        != 0);
         let optional = [
             when(driver.has(VERSION_3), glow::RASTERIZER_DISCARD),
             when(driver.has(&[Es(3, 1), Desktop(3, 2)]), glow::SAMPLE_MASK),
@@ -140,8 +146,8 @@ impl Gl {
             when(driver.has(&[Desktop(3, 1)]), glow::PRIMITIVE_RESTART),
             when(desktop, glow::COLOR_LOGIC_OP),
             when(desktop, glow::POLYGON_SMOOTH),
-            when(is_legacy, ALPHA_TEST),
-            when(is_legacy, POLYGON_STIPPLE),
+            when(self.is_legacy, ALPHA_TEST),
+            when(self.is_legacy, POLYGON_STIPPLE),
         ];
         let can_clip =
             desktop || driver.has_any(&["GL_EXT_clip_cull_distance", "GL_APPLE_clip_distance"]);
@@ -218,6 +224,8 @@ impl Gl {
         };
         is_last_use
             || self.counting_queries.iter().any(is_counting)
+            // Our calls would go into the host's display list, or its selection or feedback buffer.
+            || self.is_legacy && (self.name(LIST_INDEX) != 0 || self.name(RENDER_MODE) != RENDER)
             || self.has_pixel_local_storage && self.is_enabled(PIXEL_LOCAL_STORAGE)
     }
 

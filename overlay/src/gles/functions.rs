@@ -214,7 +214,7 @@ impl Symbols {
             symbols.entry(name).or_insert_with_key(|name| {
                 let pointer = loader(&CString::new(name.as_str()).unwrap_or_default());
                 // The overlay's own calls are not the app's, even if it gave us a timed loader.
-                crate::hooks::unwrap(name, pointer).expose_provenance()
+                tilescope_gl::unwrap(name, pointer).expose_provenance()
             });
         }
         Self(symbols)

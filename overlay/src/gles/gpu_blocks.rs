@@ -6,9 +6,8 @@ use tilescope_sampler::recording::{self, MAX_DEPTH};
 use tilescope_sampler::{clock, warn_once};
 
 use super::context::Gl;
-use super::functions::Driver;
+use super::functions::{Driver, Symbols};
 use super::timer::{Fence, Timer};
-use super::{Backend, Overlay};
 use crate::gpu_ledger::{
     Absence, Label, Ledger, NO_RESULT, OVERDUE_NS, POOL_FULL, STALLED, Status,
 };
@@ -28,37 +27,6 @@ const HOST_QUERY: Absence = Absence {
 const NO_CONTEXT: Absence =
     Absence { why: "no usable GL context is current", remedy: "see the warning in the log" };
 
-impl Overlay {
-    /// Begins a named span of GPU time. Blocks nest, and must end before the next
-    /// [`Self::begin_frame`]. The context must be current.
-    ///
-    /// This does nothing unless the setting `gpu_blocks` is on. Each end of a block then flushes,
-    /// so put blocks round whole render passes: inside one, a tiler stores and reloads its target.
-    pub fn begin_gpu_block(&mut self, name: &str) {
-        self.contained(|parts| {
-            let Backend { gpu_blocks: blocks, .. } = &mut parts.backend;
-            blocks.depth = blocks.depth.saturating_add(1);
-            if blocks.ledger.admits() {
-                parts.backend.begin_gpu_block(name);
-            }
-        });
-    }
-
-    /// Ends the innermost GPU block. Its time reaches the timeline a few frames later.
-    pub fn end_gpu_block(&mut self) {
-        self.contained(|parts| {
-            let Backend { gpu_blocks: blocks, gl, .. } = &mut parts.backend;
-            let Some(depth) = blocks.depth.checked_sub(1) else {
-                return warn_once!("end_gpu_block was called with no GPU block open");
-            };
-            blocks.depth = depth;
-            if let (Some(gl), Some(Ok(pool))) = (gl, &mut blocks.pool) {
-                pool.end(gl, depth, &mut blocks.ledger);
-            }
-        });
-    }
-}
-
 #[derive(Default)]
 pub(super) struct GpuBlocks {
     /// Open blocks, measured or not.
@@ -68,14 +36,19 @@ pub(super) struct GpuBlocks {
     pool: Option<Result<Pool, Absence>>,
 }
 
-impl Backend {
-    fn begin_gpu_block(&mut self, name: &str) {
-        self.gl();
-        let GpuBlocks { depth, ledger, pool } = &mut self.gpu_blocks;
-        let Some(gl) = &self.gl else { return ledger.set_status(Err(NO_CONTEXT)) };
+impl GpuBlocks {
+    /// Returns whether the block is to be measured, by [`Self::begin`].
+    pub fn open(&mut self) -> bool {
+        self.depth = self.depth.saturating_add(1);
+        self.ledger.admits()
+    }
+
+    pub fn begin(&mut self, gl: Option<&Gl>, symbols: &Symbols, name: &str) {
+        let Self { depth, ledger, pool } = self;
+        let Some(gl) = gl else { return ledger.set_status(Err(NO_CONTEXT)) };
         let new = || {
             // SAFETY: the owner of the overlay has promised this.
-            let driver = unsafe { Driver::query(&self.symbols) }.ok_or(NO_CONTEXT)?;
+            let driver = unsafe { Driver::query(symbols) }.ok_or(NO_CONTEXT)?;
             Timer::new(gl, &driver).map(Pool::new)
         };
         match pool.get_or_insert_with(new) {
@@ -84,21 +57,28 @@ impl Backend {
         }
     }
 
+    pub fn end(&mut self, gl: Option<&Gl>) {
+        let Some(depth) = self.depth.checked_sub(1) else {
+            return warn_once!("end_gpu_block was called with no GPU block open");
+        };
+        self.depth = depth;
+        if let (Some(gl), Some(Ok(pool))) = (gl, &mut self.pool) {
+            pool.end(gl, depth, &mut self.ledger);
+        }
+    }
+
     /// Records the blocks whose results have come. Called once a frame.
-    pub(super) fn collect_gpu_blocks(&mut self) {
-        let GpuBlocks { depth, ledger, pool } = &mut self.gpu_blocks;
-        *depth = 0;
+    pub fn collect(&mut self, gl: Option<&Gl>) {
+        self.depth = 0;
         if !recording::is_sampling() {
             return;
         }
-        if let (Some(gl), Some(Ok(pool))) = (&self.gl, pool) {
-            pool.collect(gl, ledger);
+        if let (Some(gl), Some(Ok(pool))) = (gl, &mut self.pool) {
+            pool.collect(gl, &mut self.ledger);
         }
-        ledger.report(clock::now_ns());
+        self.ledger.report(clock::now_ns());
     }
-}
 
-impl GpuBlocks {
     /// Queries belong to one context, and fences to its whole share group.
     pub fn delete(&mut self, gl: &Gl, is_own_context: bool) {
         let Some(Ok(pool)) = self.pool.take() else { return };

@@ -1,11 +1,11 @@
 //! The two steps of a frame: repaint a texture before the host draws, composite it afterwards.
 
-use super::Target;
 use super::context::Gl;
 use super::functions::Symbols;
 use super::guard::{Attribute, Guard, State};
 use super::meshes::Meshes;
 use super::objects::{self, Object};
+use super::target::Target;
 use crate::layout::{Placement, Rect};
 use crate::ui::Picture;
 

@@ -5,19 +5,20 @@ use std::path::Path;
 use std::time::Duration;
 
 use tilescope_sampler::display::Display;
-use tilescope_sampler::model::Batch;
-use tilescope_sampler::remote::Request;
+use tilescope_sampler::model::{Batch, Request};
 
-use super::{Backend, Symbols, Target, set_opaque};
+use super::backend::Backend;
+use super::functions::Symbols;
+use super::target::{Target, set_opaque};
 use crate::Input;
-use crate::history::History;
+use crate::history::Replay;
 use crate::input::Router;
 use crate::layout::Layout;
 use crate::ui::{Action, Canvas, Host, Panels, Picture};
 
 /// Batches and input in, pixels and requests out. It starts no thread and samples nothing.
 pub struct Viewer {
-    history: History,
+    history: Replay,
     canvas: Canvas,
     router: Router,
     picture: Option<Picture>,
@@ -28,7 +29,7 @@ pub struct Viewer {
 impl Viewer {
     pub fn new(history_bytes: usize, is_live: bool) -> Self {
         let host = if is_live { Host::LiveViewer } else { Host::CaptureViewer };
-        let (history, canvas) = (History::new(history_bytes), Canvas::new(Panels::new(host, None)));
+        let (history, canvas) = (Replay::new(history_bytes), Canvas::new(Panels::new(host, None)));
         Self { history, canvas, router: Router::default(), picture: None, backend: None }
     }
 
@@ -52,7 +53,7 @@ impl Viewer {
 
     /// Makes room for another run.
     pub fn clear(&mut self) {
-        self.history = History::new(self.history.max_bytes);
+        self.history = Replay::new(self.history.max_bytes);
         self.canvas.panels.start_again();
     }
 
@@ -83,7 +84,7 @@ impl Viewer {
         let display = Display { full: true, scale, ..Display::default() };
         let layout =
             Layout { display, surface_px, max_texture_px: gl.map_or(2048, |it| it.max_texture_px) };
-        let (picture, wait) = self.canvas.paint(&self.history, layout, time);
+        let (picture, wait) = self.canvas.paint(self.history.current(), layout, time);
         self.picture = Some(picture);
         wait
     }
@@ -100,7 +101,7 @@ impl Viewer {
     /// As for [`crate::Overlay::new`]: one context is current now and in each [`Self::paint`].
     pub unsafe fn attach(&mut self, get_proc_address: impl FnMut(&CStr) -> *const c_void) {
         let symbols = Symbols::load(get_proc_address);
-        self.backend.insert(Backend { symbols, ..Backend::default() }).gl();
+        self.backend.insert(Backend::new(symbols)).gl();
     }
 
     /// Paints the picture into the window. Returns false if GL cannot.

@@ -77,7 +77,7 @@ impl<T> Chunked<T> {
         self.len += 1;
     }
 
-    pub fn pop_back_if(&mut self, is_wanted: impl FnOnce(&mut T) -> bool) -> Option<T> {
+    fn pop_back_if(&mut self, is_wanted: impl FnOnce(&mut T) -> bool) -> Option<T> {
         let item = self.chunks.back_mut()?.pop_if(is_wanted)?;
         self.chunks.pop_back_if(|last| last.is_empty());
         self.len -= 1;
@@ -87,13 +87,19 @@ impl<T> Chunked<T> {
         Some(item)
     }
 
+    /// Takes the items at the back that are late, in their order.
+    pub fn take_back(&mut self, is_late: impl Fn(&T) -> bool) -> Vec<T> {
+        let mut tail =
+            Vec::from_iter(std::iter::from_fn(|| self.pop_back_if(|item| is_late(item))));
+        tail.reverse();
+        tail
+    }
+
     /// Adds items, which may come in any order and before some that are here.
     pub fn merge(&mut self, new: impl Iterator<Item = T>, time_ns: fn(&T) -> u64) {
         let new = Vec::from_iter(new);
         let Some(earliest_ns) = new.iter().map(time_ns).min() else { return };
-        let later = std::iter::from_fn(|| self.pop_back_if(|item| time_ns(item) > earliest_ns));
-        let mut tail = Vec::from_iter(later);
-        tail.reverse();
+        let mut tail = self.take_back(|item| time_ns(item) > earliest_ns);
         tail.extend(new);
         tilescope_sampler::sorting::sort_by_key(&mut tail, time_ns);
         self.extend(tail);

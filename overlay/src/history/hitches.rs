@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use tilescope_sampler::analysis::{Hitch, MAX_WORST_HITCHES};
+use tilescope_sampler::analysis::{Findings, Hitch, MAX_WORST_HITCHES};
 
 use super::History;
 
@@ -12,31 +12,24 @@ pub(crate) struct KeptHitch {
 }
 
 impl History {
-    pub(super) fn keep_new_hitches(&mut self) {
-        let analysis = &self.analysis;
-        let is_among_worst = |hitch: &Hitch| {
-            let worst = analysis.worst_hitches(Some(hitch.surface));
-            worst.iter().any(|it| it.frame_number == hitch.frame_number)
-        };
-        self.hitches.retain(|kept| is_among_worst(&kept.hitch));
-        let new: Vec<_> =
-            analysis.new_hitches().iter().filter(|it| is_among_worst(it)).cloned().collect();
-        new.into_iter().for_each(|hitch| self.keep(hitch));
+    pub(super) fn keep_hitches(&mut self, findings: &Findings) {
+        let is_same =
+            |a: &Hitch, b: &Hitch| (a.surface, a.frame_number) == (b.surface, b.frame_number);
+        self.hitches.retain(|kept| findings.worst_hitches().any(|it| is_same(it, &kept.hitch)));
+        for hitch in findings.worst_hitches() {
+            if !self.hitches.iter().any(|kept| is_same(&kept.hitch, hitch)) {
+                self.keep(hitch);
+            }
+        }
     }
 
-    /// For a run that is over: its last hitches would wait for their verdict for ever.
-    pub fn finish(&mut self) {
-        self.analysis.pending_hitches().into_iter().for_each(|hitch| self.keep(hitch));
-    }
-
-    fn keep(&mut self, hitch: Hitch) {
+    pub(super) fn keep(&mut self, hitch: &Hitch) {
         let rank = self.hitches.partition_point(|it| it.hitch.duration_ms() >= hitch.duration_ms());
         if rank < MAX_WORST_HITCHES {
-            let (max_bytes, catalog) =
-                (self.max_bytes / 4 / MAX_WORST_HITCHES, &self.analysis.catalog);
+            let (max_bytes, catalog) = (self.max_bytes / 4 / MAX_WORST_HITCHES, &self.catalog);
             let records = Arc::new(self.around(hitch.start_ns, hitch.end_ns, max_bytes, catalog));
             self.hitches.truncate(MAX_WORST_HITCHES - 1);
-            self.hitches.insert(rank, KeptHitch { hitch, records });
+            self.hitches.insert(rank, KeptHitch { hitch: hitch.clone(), records });
         }
     }
 }

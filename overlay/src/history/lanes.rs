@@ -95,9 +95,7 @@ impl Level {
     }
 
     fn move_later_than(&mut self, start_ns: u64, into: &mut Vec<Item>) {
-        while let Some(item) = self.0.pop_back_if(|item| item.start_ns > start_ns) {
-            into.push(item);
-        }
+        into.extend(self.0.take_back(|item| item.start_ns > start_ns));
     }
 
     /// The index of the first span that ends at `time_ns` or later.

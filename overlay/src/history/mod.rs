@@ -1,22 +1,28 @@
 //! The recent past, within a fixed number of bytes. The panels draw from this alone.
 
 mod chunked;
-pub(crate) mod frame_counters;
 mod hitches;
 mod lanes;
 mod records;
+mod replay;
 
 pub(crate) use hitches::KeptHitch;
 pub(crate) use lanes::{Item, LaneKey, Level};
 pub(crate) use records::Records;
-use tilescope_sampler::analysis::Analysis;
-use tilescope_sampler::model::Batch;
+pub(crate) use replay::Replay;
+use tilescope_sampler::analysis::{AllFigures, Findings, Summary};
+use tilescope_sampler::model::{Batch, Catalog};
 
 /// Half is for spans, a quarter for hitches and a quarter for the rest.
 const APP_HISTORY_BYTES: usize = 8 << 20;
 
 pub(crate) struct History {
-    pub analysis: Analysis,
+    pub catalog: Catalog,
+    /// This and the next two are the analysis's latest word.
+    pub figures: AllFigures,
+    pub liveliest_surface: Option<u32>,
+    /// Only of a run that is over.
+    pub summary: Option<Summary>,
     /// The start of the first batch. Times are shown from here.
     pub zero_ns: u64,
     pub max_bytes: usize,
@@ -42,34 +48,45 @@ impl std::ops::Deref for History {
 
 impl History {
     pub fn new(max_bytes: usize) -> Self {
-        let (analysis, hitches, records) = Default::default();
-        Self { analysis, zero_ns: 0, max_bytes, hitches, records, skipped_from_ns: None }
+        Self {
+            catalog: Catalog::default(),
+            figures: AllFigures::default(),
+            liveliest_surface: None,
+            summary: None,
+            zero_ns: 0,
+            max_bytes,
+            hitches: Vec::new(),
+            records: Records::default(),
+            skipped_from_ns: None,
+        }
     }
 
-    pub fn push(&mut self, batch: &Batch) {
+    pub fn push(&mut self, batch: &Batch, findings: &Findings) {
+        self.define(batch);
         let (records, start_ns) = (&mut self.records, batch.start_ns.min(batch.end_ns));
-        if self.analysis.now_ns == 0 {
+        if records.end_ns == 0 {
             self.zero_ns = self.skipped_from_ns.unwrap_or(start_ns);
             (records.start_ns, records.spans_start_ns) = (start_ns, start_ns);
         }
-        self.analysis.push(batch);
         records.push(batch);
-        let surface = self.analysis.liveliest_surface();
-        let timed =
-            batch.frames.iter().filter(|it| Some(it.surface) == surface && it.duration_ns > 0);
-        let catalog = &mut self.analysis.catalog;
-        for sample in frame_counters::samples(&timed.collect::<Vec<_>>(), catalog) {
-            records.series.push(sample);
+        self.liveliest_surface = findings.liveliest_surface;
+        for (counter, sample) in &findings.frame_counters {
+            self.catalog.counters.set(counter.id, counter);
+            records.series.push(*sample);
         }
         // Spans have their own share, so that a flood of them cannot empty the frame graph.
-        records.fit(self.max_bytes / 2, self.max_bytes / 4, catalog);
-        self.keep_new_hitches();
+        records.fit(self.max_bytes / 2, self.max_bytes / 4, &self.catalog);
+        self.keep_hitches(findings);
+    }
+
+    fn define(&mut self, batch: &Batch) {
+        batch.definitions.iter().for_each(|definition| _ = self.catalog.apply(definition));
     }
 
     /// Takes only the definitions of a batch that comes before the part that is wanted.
-    pub fn skip(&mut self, batch: &Batch) {
+    fn skip(&mut self, batch: &Batch) {
         self.skipped_from_ns.get_or_insert(batch.start_ns);
-        batch.definitions.iter().for_each(|it| _ = self.analysis.catalog.apply(it));
+        self.define(batch);
     }
 
     pub fn size_bytes(&self) -> usize {
@@ -78,7 +95,7 @@ impl History {
     }
 
     pub fn now_ns(&self) -> u64 {
-        self.analysis.now_ns
+        self.records.end_ns
     }
 }
 
@@ -94,7 +111,7 @@ mod tests {
             let (start_ns, end_ns) = (index * 1000, (index + 1) * 1000);
             let mut batch = Batch { start_ns, end_ns, ..Batch::default() };
             (start_ns + 1..=end_ns).for_each(|time_ns| fill(&mut batch, time_ns));
-            history.push(&batch);
+            history.push(&batch, &Findings::default());
             assert!(history.size_bytes() <= APP_HISTORY_BYTES);
         }
         history

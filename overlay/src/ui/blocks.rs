@@ -7,8 +7,9 @@ use egui::Ui;
 use tilescope_sampler::model::NameId;
 use tilescope_sampler::sorting;
 
-use super::scene::{Scene, Shared};
-use super::timeline::{Found, Selection};
+use super::scene::Scene;
+use super::selection::{Found, Selection};
+use super::shared::Shared;
 use super::widgets::{self, Order, Table};
 use super::{format, theme};
 use crate::history::{LaneKey, Level};

@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use egui::{ClippedPrimitive, ColorImage, ImageData, TexturesDelta};
 
-use super::{Panels, theme};
+use super::panels::Panels;
+use super::theme;
 use crate::history::History;
 use crate::layout::Layout;
 
@@ -21,23 +22,16 @@ pub(crate) struct Picture {
 }
 
 pub(crate) struct Canvas {
-    context: egui::Context,
+    /// With the scale that it has rasterised its glyphs for.
+    context: Option<(egui::Context, f32)>,
     atlas: Arc<ColorImage>,
-    /// What `context` has rasterised its glyphs for.
-    scale: Option<f32>,
     pub panels: Panels,
     pub events: Vec<egui::Event>,
 }
 
 impl Canvas {
     pub fn new(panels: Panels) -> Self {
-        Self {
-            context: Default::default(),
-            atlas: Arc::default(),
-            scale: None,
-            panels,
-            events: Vec::new(),
-        }
+        Self { context: None, atlas: Arc::default(), panels, events: Vec::new() }
     }
 
     /// Returns the picture, and how soon egui wants to make another.
@@ -48,14 +42,18 @@ impl Canvas {
         time: Duration,
     ) -> (Picture, Duration) {
         let scale = layout.pixels_per_point();
-        let is_new_scale = self.scale.replace(scale) != Some(scale);
-        if is_new_scale {
-            // egui would keep the glyphs of every scale that it has seen, until its atlas is full.
-            let widget_states = self.context.data(Clone::clone);
-            self.context = egui::Context::default();
-            self.context.data_mut(|data| *data = widget_states);
-            theme::install(&self.context);
-        }
+        // egui would keep the glyphs of every scale that it has seen, until its atlas is full.
+        let outdated = self.context.take_if(|(_, known)| *known != scale);
+        let is_new_scale = self.context.is_none();
+        let new = || {
+            let context = egui::Context::default();
+            if let Some((old, _)) = outdated {
+                context.data_mut(|widget_states| *widget_states = old.data(Clone::clone));
+            }
+            theme::install(&context);
+            (context, scale)
+        };
+        let context = self.context.get_or_insert_with(new).0.clone();
         let atlas_px = if scale > 3.0 { layout.max_texture_px.clamp(1024, 2048) } else { 1024 };
         let mut input = egui::RawInput {
             screen_rect: Some(egui::Rect::from_min_size(egui::Pos2::ZERO, layout.room_pt())),
@@ -67,7 +65,7 @@ impl Canvas {
         input.viewports.entry(input.viewport_id).or_default().native_pixels_per_point = Some(scale);
 
         let mut size_pt = egui::Vec2::ZERO;
-        let mut output = self.context.run_ui(input, |ui| {
+        let mut output = context.run_ui(input, |ui| {
             if is_new_scale {
                 warm_digits(ui);
             }
@@ -79,7 +77,7 @@ impl Canvas {
             layout,
             size_px: [size_pt.x, size_pt.y]
                 .map(|pt| ((pt * scale).round() as u32).clamp(1, layout.max_texture_px)),
-            primitives: self.context.tessellate(output.shapes, scale),
+            primitives: context.tessellate(output.shapes, scale),
             atlas: Arc::clone(&self.atlas),
             wants_text: self.panels.wants_text(),
         };

@@ -33,7 +33,7 @@ pub fn show(painter: &Painter, rect: Rect, history: &History, surface: Option<u3
     // Columns are fixed in time, so that their heights do not shimmer as the graph moves.
     let start_ns = history.now_ns().next_multiple_of(COLUMN_NS).saturating_sub(SPAN_NS);
     let longest_ns = longest_frames_ns(history, surface, start_ns);
-    let stated_ns = history.analysis.catalog.origin.budget_ns;
+    let stated_ns = history.catalog.origin.budget_ns;
     let budget_ns = if stated_ns > 0 { stated_ns } else { DEFAULT_BUDGET_NS };
     let mut sorted_ns: Vec<_> = longest_ns.into_iter().filter(|ns| *ns > 0).collect();
     sorted_ns.sort_unstable();
@@ -108,7 +108,10 @@ mod tests {
             Frame { surface: 1, end_ns, duration_ns, ..Frame::default() }
         });
         let mut history = History::default();
-        history.push(&Batch { frames: frames.collect(), end_ns: SPAN_NS, ..Batch::default() });
+        history.push(
+            &Batch { frames: frames.collect(), end_ns: SPAN_NS, ..Batch::default() },
+            &Default::default(),
+        );
         let columns = longest_frames_ns(&history, Some(1), 0).map(to_ms);
         assert_eq!(columns[..4], [9.0, 1.0, 1.0, 0.0]);
         assert_eq!(longest_frames_ns(&history, Some(2), 0), [0; COLUMNS as usize]);

@@ -2,18 +2,18 @@
 
 use egui::{Align2, Ui, Vec2};
 use tilescope_sampler::display::View;
-use tilescope_sampler::recording::MAX_TEXT_BYTES;
-use tilescope_sampler::remote::Request;
+use tilescope_sampler::model::MAX_TEXT_BYTES;
+use tilescope_sampler::model::Request;
 
 use super::blocks::Blocks;
 use super::counters::Counters;
-use super::hitches::Hitches;
 use super::processes::Processes;
 use super::prompt::{Answer, Prompt, Purpose};
-use super::scene::{Host, Scene, Shared};
+use super::scene::{Host, Scene};
+use super::shared::{Action, Shared};
 use super::timeline::{self, Timeline};
 use super::tunables::Tunables;
-use super::{Action, format, sources, theme, widgets};
+use super::{format, hitches, sources, theme, widgets};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 enum Tab {
@@ -42,7 +42,6 @@ pub(super) struct Full {
     tab: Tab,
     pub timeline: Timeline,
     counters: Counters,
-    hitches: Hitches,
     processes: Processes,
     blocks: Blocks,
     tunables: Tunables,
@@ -74,7 +73,7 @@ impl Full {
         match self.tab {
             Tab::Timeline => self.timeline.show(ui, scene, shared),
             Tab::Counters => self.counters.show(ui, scene, shared),
-            Tab::Hitches => self.hitches.show(ui, scene, shared),
+            Tab::Hitches => hitches::show(ui, scene, shared),
             Tab::Processes => self.processes.show(ui, scene, shared),
             Tab::Blocks => self.blocks.show(ui, scene, shared),
             Tab::Sources => sources::show(ui, scene),

@@ -1,66 +1,54 @@
 //! What limits the frame rate, and the worst hitches with their causes.
 
 use egui::Ui;
-use tilescope_sampler::analysis::HitchGroup;
 use tilescope_sampler::clock::to_seconds;
 
-use super::scene::{Host, Scene, Shared};
-use super::timeline::Selection;
+use super::scene::{Host, Scene};
+use super::selection::Selection;
+use super::shared::{Action, Shared};
 use super::widgets::{self, Table};
-use super::{Action, format, theme};
+use super::{format, theme};
 use crate::history::KeptHitch;
 
-#[derive(Default)]
-pub(super) struct Hitches {
-    /// What limited a run that is over, and its hitches, as `tilescope report` gives them.
-    whole_run: Option<(String, Vec<HitchGroup>)>,
-}
-
-impl Hitches {
-    pub fn show(&mut self, ui: &mut Ui, scene: Scene<'_>, shared: &mut Shared) {
-        let (limit, groups) = if scene.is_live() {
-            (&scene.figures.bound_evidence, &scene.figures.hitches)
-        } else {
-            let (limit, groups) =
-                self.whole_run.get_or_insert_with(|| scene.history.analysis.run_verdicts());
-            (&*limit, &*groups)
-        };
-        ui.horizontal_top(|ui| {
-            if scene.host == Host::App && widgets::button(ui, "Reset") {
-                shared.actions.push(Action::ResetStatistics);
-            }
-            ui.add_space(4.0);
-            widgets::paragraph(ui, limit, theme::LABEL);
-        });
-        let is_shown = |kept: &&KeptHitch| Some(kept.hitch.surface) == scene.surface;
-        let worst: Vec<_> = scene.history.hitches.iter().filter(is_shown).collect();
-        if groups.is_empty() && worst.is_empty() {
-            return widgets::heading(ui, "No hitch so far.");
+pub(super) fn show(ui: &mut Ui, scene: Scene<'_>, shared: &mut Shared) {
+    // A run that is over is shown whole, as `tilescope report` gives it.
+    let (limit, groups) = match &scene.history.summary {
+        Some(summary) => (summary.bound_evidence(), summary.hitches()),
+        None => (&scene.figures.bound_evidence[..], &scene.figures.hitches[..]),
+    };
+    ui.horizontal_top(|ui| {
+        if scene.host == Host::App && widgets::button(ui, "Reset") {
+            shared.actions.push(Action::ResetStatistics);
         }
-        let columns = [("Hitch (tap to open)", 20), ("Frame", 7), ("At", 8), ("Usual", 7)];
-        Table::show(ui, &columns, None, |ui, table| {
-            for group in groups {
-                ui.add_space(6.0);
-                widgets::paragraph(ui, &format!("{} × {group}", group.count), theme::SLOW_FRAME);
-                ui.add_space(3.0);
-                let is_member = |it: &&&KeptHitch| {
-                    (it.hitch.cause, &it.hitch.detail) == (group.cause, &group.detail)
-                };
-                group.evidence.iter().for_each(|line| widgets::paragraph(ui, line, theme::FAINT));
-                ui.add_space(3.0);
-                worst.iter().filter(is_member).for_each(|kept| row(ui, table, kept, scene, shared));
-            }
-            let is_listed = |KeptHitch { hitch, .. }: &KeptHitch| {
-                groups
-                    .iter()
-                    .any(|group| (hitch.cause, &hitch.detail) == (group.cause, &group.detail))
-            };
-            worst
-                .iter()
-                .filter(|it| !is_listed(it))
-                .for_each(|kept| row(ui, table, kept, scene, shared));
-        });
+        ui.add_space(4.0);
+        widgets::paragraph(ui, limit, theme::LABEL);
+    });
+    let is_shown = |kept: &&KeptHitch| Some(kept.hitch.surface) == scene.surface;
+    let worst: Vec<_> = scene.history.hitches.iter().filter(is_shown).collect();
+    if groups.is_empty() && worst.is_empty() {
+        return widgets::heading(ui, "No hitch so far.");
     }
+    let columns = [("Hitch (tap to open)", 20), ("Frame", 7), ("At", 8), ("Usual", 7)];
+    Table::show(ui, &columns, None, |ui, table| {
+        for group in groups {
+            ui.add_space(6.0);
+            widgets::paragraph(ui, &format!("{} × {group}", group.count), theme::SLOW_FRAME);
+            ui.add_space(3.0);
+            let is_member = |it: &&&KeptHitch| {
+                (it.hitch.cause, &it.hitch.detail) == (group.cause, &group.detail)
+            };
+            group.evidence.iter().for_each(|line| widgets::paragraph(ui, line, theme::FAINT));
+            ui.add_space(3.0);
+            worst.iter().filter(is_member).for_each(|kept| row(ui, table, kept, scene, shared));
+        }
+        let is_listed = |KeptHitch { hitch, .. }: &KeptHitch| {
+            groups.iter().any(|group| (hitch.cause, &hitch.detail) == (group.cause, &group.detail))
+        };
+        worst
+            .iter()
+            .filter(|it| !is_listed(it))
+            .for_each(|kept| row(ui, table, kept, scene, shared));
+    });
 }
 
 fn row(ui: &mut Ui, table: &Table, kept: &KeptHitch, scene: Scene<'_>, shared: &mut Shared) {

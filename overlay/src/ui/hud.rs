@@ -7,7 +7,8 @@ use tilescope_sampler::display::View;
 use tilescope_sampler::sorting;
 
 use super::format::{self, short, short_or_dash};
-use super::{Action, frame_graph, theme};
+use super::shared::Action;
+use super::{frame_graph, theme};
 use crate::history::History;
 use crate::layout::HUD_WIDTH_PT;
 
@@ -197,7 +198,8 @@ fn verdict(rows: &mut Rows<'_>, figures: &Figures) {
         (None, "") => String::new(),
         (None, block) => format!(", in {block}"),
     };
-    rows.line(&format!("{}{more}", figures.bound), color);
+    let subject = if figures.bound == Bound::Unknown { "Limit " } else { "" };
+    rows.line(&format!("{subject}{}{more}", figures.bound), color);
     let Some(main) = figures.hitches.first() else { return };
     let all: u64 = figures.hitches.iter().map(|group| group.count).sum();
     let count = match main.count {

@@ -3,12 +3,12 @@
 use std::ops::Range;
 
 use egui::Ui;
-use tilescope_sampler::analysis::{DeviceView, Lookup, ProcessView};
-use tilescope_sampler::clock::to_seconds;
+use tilescope_sampler::analysis::{DeviceView, FrameRate, Lookup, ProcessView};
 use tilescope_sampler::model::Engine;
 use tilescope_sampler::sorting;
 
-use super::scene::{Scene, Shared};
+use super::scene::Scene;
+use super::shared::Shared;
 use super::widgets::{self, Order, Table};
 use super::{format, theme};
 
@@ -38,10 +38,7 @@ fn devices(scene: Scene<'_>, Range { start, end }: Range<u64>) -> Vec<DeviceView
     });
     let frames = scene.records.frames_since(start.saturating_add(1));
     let frames = frames.take_while(|frame| frame.end_ns <= end);
-    let timed = frames.filter(|it| Some(it.surface) == scene.surface && it.duration_ns > 0);
-    let (count, seconds) =
-        timed.fold((0.0, 0.0), |(count, sum), it| (count + 1.0, sum + to_seconds(it.duration_ns)));
-    let fps = (count > 0.0).then(|| count / seconds);
+    let fps = FrameRate::of(frames.filter(|frame| Some(frame.surface) == scene.surface)).fps();
     Lookup { catalog: scene.catalog, values: &values }.devices(fps, |_| end - start)
 }
 

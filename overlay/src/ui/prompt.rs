@@ -5,7 +5,6 @@ use egui::text::{CCursor, CCursorRange};
 use egui::{Align2, Key, Rect, Role, Sense, TextEdit, Ui, WidgetInfo, vec2};
 use tilescope_sampler::groups::MAX_EQUATION_CHARACTERS;
 
-use super::counters::Edit;
 use super::{theme, widgets};
 
 /// Two lines of text, the field and the suggestions.
@@ -22,6 +21,16 @@ pub(super) enum Purpose {
     Mark,
     Tunable(String),
     Counters(Edit),
+}
+
+/// A change to the counters. Derived counters are given by name.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Edit {
+    Filter,
+    NewGroup,
+    NewDerived,
+    Equation(String),
+    Unit(String),
 }
 
 pub(super) struct Prompt {

@@ -1,15 +1,19 @@
 //! The UI thread. It owns the history, and makes the pictures of every overlay in the process.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender, select};
-use tilescope_sampler::session::{self, Command, Feed, PATIENCE, Sampler};
-use tilescope_sampler::{diagnostics, display, groups, os, remote, tunables};
+use tilescope_sampler::groups::Derived;
+use tilescope_sampler::session::{self, Command, Delivery, Feed, PATIENCE, Sampler};
+use tilescope_sampler::{diagnostics, display, os, process};
 
 use super::canvas::{Canvas, Picture};
-use super::{Action, Host, Panels};
+use super::panels::Panels;
+use super::scene::Host;
+use super::shared::Action;
 use crate::history::History;
 use crate::layout::Layout;
 
@@ -45,8 +49,10 @@ impl Link {
         let sampler = Arc::downgrade(&current);
         let mut running = RUNNING.lock().unwrap_or_else(PoisonError::into_inner);
         running.take_if(|(known, _)| !known.ptr_eq(&sampler));
-        let requests =
-            running.get_or_insert_with(|| (sampler.clone(), spawn(current.subscribe()))).1.clone();
+        let requests = running
+            .get_or_insert_with(|| (sampler.clone(), spawn(current.subscribe_to_analysis())))
+            .1
+            .clone();
 
         let (sender, pictures) = crossbeam_channel::bounded(1);
         let alive = Arc::new(());
@@ -62,7 +68,7 @@ impl Link {
     }
 
     fn send(&self, request: Request) -> bool {
-        !session::is_forked_child() && self.requests.try_send((self.surface, request)).is_ok()
+        !process::is_forked_child() && self.requests.try_send((self.surface, request)).is_ok()
     }
 
     pub fn set_layout(&self, layout: Layout) -> bool {
@@ -88,8 +94,13 @@ impl Link {
 fn spawn(feed: Feed) -> Requests {
     let (requests, inbox) = crossbeam_channel::bounded(512);
     let work = move || {
-        Ui { history: History::default(), screens: BTreeMap::new(), start: Instant::now() }
-            .run(&feed, &inbox);
+        Ui {
+            history: History::default(),
+            groups_file: None,
+            screens: BTreeMap::new(),
+            start: Instant::now(),
+        }
+        .run(&feed, &inbox);
     };
     if let Err(error) = os::spawn("ts-ui", work) {
         diagnostics::warn(format_args!("cannot start the overlay's thread: {error}"));
@@ -104,7 +115,9 @@ struct Screen {
     pictures: (Sender<Picture>, Receiver<Picture>),
     link: Weak<()>,
     /// Which `groups=FILE` has been loaded.
-    groups_seen: u32,
+    groups_file: Option<Arc<Path>>,
+    /// What the sampler has been told that the panels derive.
+    derived: Vec<Derived>,
     painted: Instant,
     due: Option<Instant>,
 }
@@ -116,15 +129,25 @@ impl Screen {
         }
     }
 
-    fn paint(&mut self, surface: u32, history: &History, start: Instant) {
+    fn paint(
+        &mut self,
+        surface: u32,
+        history: &History,
+        groups_file: Option<&Arc<Path>>,
+        start: Instant,
+    ) {
         (self.due, self.painted) = (None, Instant::now());
         let Some(layout) = self.layout.filter(|layout| !layout.display.hidden) else { return };
         let new = || Canvas::new(Panels::new(Host::App, Some(surface)));
         let canvas = self.canvas.get_or_insert_with(new);
-        if let Some(path) = groups::file_if_changed(&mut self.groups_seen)
-            && let Err(error) = canvas.panels.load_groups(&path)
+        // By identity, so that setting the same file again loads it again.
+        if let Some(path) = groups_file
+            && !self
+                .groups_file
+                .replace(Arc::clone(path))
+                .is_some_and(|old| Arc::ptr_eq(&old, path))
+            && let Err(error) = canvas.panels.load_groups(path)
         {
-            diagnostics::warn(format_args!("cannot load the groups in {error}"));
             canvas.panels.notify(Some(error));
         }
         let (picture, wait) = canvas.paint(history, layout, start.elapsed());
@@ -132,8 +155,14 @@ impl Screen {
             match action {
                 Action::Show(view) => display::set_view(view),
                 Action::ResetStatistics => session::reset_statistics(),
-                Action::Ask(request) => canvas.panels.notify(carry_out(request).err()),
+                Action::Ask(request) => {
+                    canvas.panels.notify(session::current().and_then(|it| it.obey(request).err()));
+                }
             }
+        }
+        let derived = canvas.panels.derived_counters();
+        if derived != self.derived && session::send(Command::Derive(derived.into())) {
+            self.derived = derived.into();
         }
         // A picture that the render thread has not taken is out of date.
         let _ = self.pictures.1.try_recv();
@@ -142,22 +171,9 @@ impl Screen {
     }
 }
 
-fn carry_out(request: remote::Request) -> Result<(), String> {
-    let result = match request {
-        remote::Request::Set { key, value } => session::set(&key, value),
-        remote::Request::Tune { name, value } => tunables::tune(&name, value),
-        remote::Request::Toggle => return Ok(()),
-        remote::Request::Mark(text) => {
-            return session::send(Command::Mark(text))
-                .then_some(())
-                .ok_or("the sampler is busy".into());
-        }
-    };
-    result.map_err(|error| error.to_string())
-}
-
 struct Ui {
     history: History,
+    groups_file: Option<Arc<Path>>,
     screens: BTreeMap<u32, Screen>,
     start: Instant,
 }
@@ -171,7 +187,7 @@ impl Ui {
             select! {
                 recv(feed) -> batch => {
                     let Ok(batch) = batch else { return };
-                    self.history.push(&batch);
+                    self.take_in(&batch);
                     self.screens.values_mut().for_each(|it| it.repaint_after(FASTEST_DATA_REPAINT));
                 }
                 recv(inbox) -> request => {
@@ -183,13 +199,24 @@ impl Ui {
             self.screens.retain(|_, screen| screen.link.strong_count() > 0);
             for (surface, screen) in &mut self.screens {
                 if screen.due.is_some_and(|due| due <= Instant::now()) {
-                    screen.paint(*surface, &self.history, self.start);
+                    screen.paint(*surface, &self.history, self.groups_file.as_ref(), self.start);
                 }
             }
         }
     }
 
+    fn take_in(&mut self, batch: &Delivery) {
+        if let Some(analysed) = &batch.analysed {
+            self.history.push(batch, &analysed.findings);
+            self.history.figures.clone_from(&analysed.figures);
+            self.groups_file.clone_from(&analysed.config.groups);
+        }
+    }
+
     fn obey(&mut self, surface: u32, request: Request, feed: &Feed) {
+        if matches!(request, Request::PaintNow(_)) {
+            feed.try_iter().for_each(|batch| self.take_in(&batch));
+        }
         match (request, self.screens.get_mut(&surface)) {
             (Request::Attach { pictures, link }, _) => {
                 let screen = Screen {
@@ -197,7 +224,8 @@ impl Ui {
                     layout: None,
                     pictures,
                     link,
-                    groups_seen: 0,
+                    groups_file: None,
+                    derived: Vec::new(),
                     painted: self.start,
                     due: None,
                 };
@@ -217,9 +245,8 @@ impl Ui {
                 screen.repaint_after(FASTEST_REPAINT);
             }
             (Request::PaintNow(done), Some(screen)) => {
-                feed.try_iter().for_each(|batch| self.history.push(&batch));
                 screen.canvas.iter_mut().for_each(|canvas| canvas.panels.refresh_figures());
-                screen.paint(surface, &self.history, self.start);
+                screen.paint(surface, &self.history, self.groups_file.as_ref(), self.start);
                 let _ = done.send(());
             }
             (_, None) => {}

@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 
 use egui::{Align, Layout, Ui, vec2};
 use tilescope_sampler::clock::SECOND_NS;
+use tilescope_sampler::model::Request;
 use tilescope_sampler::model::TunableValue;
-use tilescope_sampler::remote::Request;
 
 use super::prompt::{Prompt, Purpose};
-use super::scene::{Scene, Shared};
+use super::scene::Scene;
+use super::shared::Shared;
 use super::{format, theme, widgets};
 
 #[derive(Default)]

@@ -27,7 +27,7 @@ use tilescope_sampler::recording::FrameWork;
 use tilescope_sampler::session;
 use tilescope_sampler::{COMPILED_IN, clock, diagnostics, warn_once};
 
-use crate::screen::Screen;
+use crate::screen::{Painted, Screen};
 use crate::ui::Picture;
 use crate::{Input, Rect};
 
@@ -74,6 +74,7 @@ pub struct Overlay(Option<Box<Parts>>);
 struct Parts {
     screen: Screen,
     backend: Backend,
+    painted: Painted,
     has_begun: bool,
 }
 
@@ -91,7 +92,7 @@ impl Overlay {
         let make = || {
             let mut screen = Screen::new();
             let backend = Backend::new(device, queue, &mut screen);
-            Box::new(Parts { screen, backend, has_begun: false })
+            Box::new(Parts { screen, backend, painted: Painted::default(), has_begun: false })
         };
         Self(if COMPILED_IN { diagnostics::contain("the overlay", make) } else { None })
     }
@@ -106,11 +107,11 @@ impl Overlay {
     /// It returns the area that the overlay covers in this frame or covered in the last. Unlike
     /// wgpu, that counts from the bottom left corner.
     pub fn begin_frame(&mut self) -> Option<Rect> {
-        self.contained(|Parts { screen, backend, has_begun }| {
+        self.contained(|Parts { screen, backend, painted, has_begun }| {
             let start_ns = clock::now_ns();
             *has_begun = true;
             backend.gpu_blocks.collect(&backend.gpu);
-            let area = screen.begin_frame(|picture| backend.repaint(picture));
+            let area = screen.begin_frame(painted, |picture| backend.repaint(picture));
             screen.charge(start_ns);
             area
         })
@@ -142,16 +143,18 @@ impl Overlay {
         target: Target,
         with_pass: impl FnOnce(&dyn Fn(&mut wgpu::RenderPass<'_>)),
     ) {
-        self.contained(|Parts { screen, backend, has_begun }| {
+        self.contained(|Parts { screen, backend, painted, has_begun }| {
             let start_ns = clock::now_ns();
             if !*has_begun {
                 warn_once!("the overlay stays empty until begin_frame is called before each frame");
             }
             screen.resize(target.size_px);
-            if let (Some(placement), Some(painter)) = (screen.placement(), &mut backend.painter) {
+            if let (Some(placement), Some(painter)) =
+                (screen.placement(painted), &mut backend.painter)
+            {
                 match painter.pipeline(&backend.gpu, target.attachments) {
                     Ok(pipeline) => {
-                        let is_older = screen.shows_older_picture();
+                        let is_older = painted.shows_older_picture();
                         with_pass(&|pass| {
                             painter.composite(pass, &pipeline, target, placement, is_older)
                         });
@@ -161,7 +164,7 @@ impl Overlay {
             }
             if backend.has_failed {
                 // What is not shown takes no input.
-                screen.forget_painted();
+                *painted = Painted::default();
             }
             let now_ns = screen.charge(start_ns);
             screen.end_frame(now_ns, FrameWork::default());
@@ -203,18 +206,21 @@ impl Overlay {
 
     /// Offers an input event. Returns true if the overlay took it, and the host should ignore it.
     pub fn input(&mut self, input: Input) -> bool {
-        self.contained(|parts| parts.screen.input(input))
+        self.contained(|parts| parts.screen.input(&parts.painted, input))
     }
 
     /// Moves the overlay to another device, as after the loss of the last. The history stays.
     pub fn set_device(&mut self, device: &wgpu::Device, queue: &wgpu::Queue) {
-        self.contained(|parts| parts.backend = Backend::new(device, queue, &mut parts.screen));
+        self.contained(|parts| {
+            parts.backend = Backend::new(device, queue, &mut parts.screen);
+            parts.painted = Painted::default();
+        });
     }
 
     /// Waits until the next frame can show all that has been recorded and input so far. This is
     /// for screenshots and tests: call it before [`Self::begin_frame`].
     pub fn wait_for_picture(&mut self, target: Target) {
-        self.contained(|parts| parts.screen.wait_for_picture(target.size_px));
+        self.contained(|parts| parts.screen.wait_for_picture(&mut parts.painted, target.size_px));
     }
 }
 
@@ -227,7 +233,6 @@ impl std::fmt::Debug for Overlay {
 impl Backend {
     /// Nothing is made on the device until there is something to show.
     fn new(device: &wgpu::Device, queue: &wgpu::Queue, screen: &mut Screen) -> Self {
-        screen.forget_painted();
         screen.max_texture_px = device.limits().max_texture_dimension_2d;
         let wgpu::AdapterInfo { name, backend, driver_info, .. } = device.adapter_info();
         let gl_version = format!("{driver_info}, through wgpu on {backend}");

@@ -6,7 +6,7 @@ use tilescope::{Cause, Settings};
 use tilescope_sampler::analysis::Analysis;
 use tilescope_sampler::model::{Engine, Frame, Role};
 use tilescope_sampler::recording::{FrameRecorder, FrameWork};
-use tilescope_sampler::{capture, session, sources};
+use tilescope_sampler::{capture, recording, session};
 use tilescope_testkit::in_own_process;
 
 use crate::*;
@@ -25,7 +25,7 @@ struct App {
 
 impl App {
     fn frame(&mut self, duration_ns: u64) {
-        sources::add_tiler_time(duration_ns / 20);
+        recording::tiler_time(duration_ns / 20);
         timed_block("physics", duration_ns / 4);
         pass(duration_ns / 4 * 3);
         self.frames.present(clock::now_ns(), FrameWork::default());
@@ -68,7 +68,7 @@ impl App {
         assert_near(figures.load_pct.tiler, 5.0, 1e-12);
         let block = &figures.blocks[0];
         assert_eq!((block.count, block.mean_ms, block.max_ms), (50, 5.0, 5.0));
-        let hitches = self.cpu_bound.figures(None).hitches;
+        let hitches = self.cpu_bound.all_figures().of(None).hitches.clone();
         let hitches = hitches.iter().map(|it| (it.cause, it.count, it.worst_ms, it.period_s));
         // The fifth still waits for its verdict.
         assert_eq!(Vec::from_iter(hitches), [(Cause::Cpu, 4, 100.0, Some(2.0))]);
@@ -106,7 +106,6 @@ fn with_app(start_ns: u64, test: impl FnOnce(&mut App)) {
         session::set_renderer("llvmpipe".into(), String::new());
         let (feed, cpu_bound) = (session::current().unwrap().subscribe(), Analysis::default());
         let mut app = App { frames: FrameRecorder::default(), feed, cpu_bound, capture };
-        sources::add_tiler_time(0);
         app.frames.present(start_ns, FrameWork::default());
         app.settle();
         test(&mut app);

@@ -9,7 +9,8 @@ use glow::HasContext as _;
 use tilescope::{Input, Overlay, Settings, Target};
 use tilescope_sampler::capture;
 use tilescope_sampler::model::Batch;
-use tilescope_sampler::remote::{Address, Client, Request, Wants};
+use tilescope_sampler::model::Request;
+use tilescope_sampler::remote::{Address, Client, Wants};
 use tilescope_testkit::egl::Context;
 use tilescope_testkit::in_own_process;
 

@@ -5,7 +5,7 @@
 #[path = "../../src/trampoline.rs"]
 mod trampoline;
 
-mod lookup {
+mod dlsym {
     unsafe extern "C" {
         /// See `choose.c`.
         pub fn choose_dlsym();

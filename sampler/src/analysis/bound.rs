@@ -1,6 +1,6 @@
 //! What limits the frame rate.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::Serialize;
@@ -10,7 +10,6 @@ use super::trail::{Step, Trail, deepest_block, quantile};
 use super::{Loads, Lookup};
 use crate::clock::to_ms;
 use crate::model::{Role, SpanKind, WHOLE};
-use crate::sorting;
 
 /// Something that is busy for this much of the time leaves no room for more frames.
 const FULL_PCT: f64 = 85.0;
@@ -47,7 +46,7 @@ impl fmt::Display for Bound {
             Self::Renderer => "Renderer-bound",
             Self::Gpu => "GPU-bound",
             Self::Paced => "Paced",
-            Self::Unknown => "Limit unknown",
+            Self::Unknown => "unknown",
         })
     }
 }
@@ -107,7 +106,7 @@ fn overlay_wait_ms(step: &Step) -> f64 {
 }
 
 fn waiting_ms(step: &Step) -> f64 {
-    step.ms_in(|place| matches!(place.kind, SpanKind::Wait | SpanKind::Swap))
+    step.ms_in(|place| matches!(place.kind, SpanKind::Wait | SpanKind::Flush | SpanKind::Swap))
         + overlay_wait_ms(step)
 }
 
@@ -205,8 +204,9 @@ impl<'a> Shares<'a> {
             (self.engine.is_some() && self.runnable_pct + waiting_pct >= full_pct)
                 .then(|| (self.largest(waiting_pct), why))
         };
-        let finishing_pct = self.time_in_pct(&[SpanKind::Wait, SpanKind::ReadBack])
-            + share_pct(&self.steps, overlay_wait_ms);
+        let finishing_pct =
+            self.time_in_pct(&[SpanKind::Wait, SpanKind::Flush, SpanKind::ReadBack])
+                + share_pct(&self.steps, overlay_wait_ms);
         let swapping_pct = self.time_in_pct(&[SpanKind::Swap]);
         // A swap that is not timed may be anywhere in the time that the thread slept.
         let is_swap_timed = swapping_pct > 0.0;
@@ -266,8 +266,10 @@ impl<'a> Shares<'a> {
     }
 
     fn main_block(&self) -> &str {
-        let places: BTreeSet<_> =
-            sorting::collect(self.steps.iter().rev().take(3).flat_map(|it| it.places()));
+        let mut places = Vec::new();
+        for place in self.steps.iter().rev().take(3).flat_map(|it| it.places()) {
+            places.extend((!places.contains(&place)).then_some(place));
+        }
         let pct_of = |place| share_pct(&self.steps, |step| step.ms_in(|it| it == place));
         let block = deepest_block(places.into_iter(), self.cpu_pct / 3.0, pct_of);
         block.map_or("", |block| self.lookup.catalog.name(block.name))

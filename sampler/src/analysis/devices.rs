@@ -6,9 +6,9 @@ use serde::Serialize;
 
 use super::{Lookup, SeriesKey};
 use crate::clock::to_ms;
+use crate::model::Value;
 use crate::model::{Device, DeviceId, Engine, Role, WHOLE};
 use crate::sorting;
-use crate::sources::Value;
 
 /// One figure for the renderer, the tiler and the whole GPU, and for other engines that exist.
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -1,20 +1,35 @@
 //! The live figures: what the HUD shows, and what the app can read.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde::Serialize;
 
+use super::bound::Limit;
+use super::counters::{Directory, Timeline, of_frames};
 use super::frames::Surface;
-use super::{Analysis, Bound, FrameStatistics, HitchGroup, Lookup};
+use super::{
+    Analysis, Bound, FrameRate, FrameStatistics, HitchGroup, LoadScope, Loads, Lookup, Values,
+};
 use crate::clock::{to_ms, to_seconds};
-use crate::model::{Device, Frame, Role, WHOLE};
-use crate::sources::Value;
+use crate::model::{Device, Frame, Partial, Role, WHOLE};
+
+/// The version of the figures' JSON. Within one, keys are only added.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+struct Version(u32);
+
+impl Default for Version {
+    fn default() -> Self {
+        Self(1)
+    }
+}
 
 /// The current figures. Unless a field says otherwise, it covers the last second, or the last
 /// period if that is longer. What was not measured is `None`, never 0.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Figures {
+    version: Version,
     /// Frames over time.
     pub fps: Option<f64>,
     /// The mean frame time.
@@ -35,13 +50,16 @@ pub struct Figures {
     pub overlay_ms: Option<f64>,
     /// Draw calls per frame. This and the next two need GL to be loaded through the timed loader.
     pub draws_per_frame: Option<f64>,
-    /// Vertices per frame, not counting indirect and multi-draws.
+    /// Vertices per frame.
     pub vertices_per_frame: Option<f64>,
     /// Bytes given to textures and buffers per frame.
     pub upload_bytes_per_frame: Option<f64>,
+    /// The names of those three that may be too low, such as `vertices_per_frame` in an app with
+    /// indirect draws.
+    pub partial: Vec<String>,
     /// The timing blocks that ended, in the order in which they were first seen.
     pub blocks: Vec<BlockFigures>,
-    /// The counters of the app, its process, the GPUs and the machine.
+    /// The counters of the app, its process, the GPUs and the machine, then the derived ones.
     pub counters: Vec<CounterFigure>,
     /// Events lost since the start.
     pub dropped_events: u64,
@@ -57,37 +75,6 @@ pub struct Figures {
     pub hitches: Vec<HitchGroup>,
     /// Why a load is `None`, under keys such as `load_pct.tiler`.
     pub absent: BTreeMap<String, String>,
-}
-
-/// The share of the time that each part of a GPU was busy, in percent. The parts overlap.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct Loads {
-    /// Fragment work.
-    pub renderer: Option<f64>,
-    /// Vertex work and binning.
-    pub tiler: Option<f64>,
-    /// All work, from a GPU that reports a total.
-    pub gpu: Option<f64>,
-}
-
-impl Loads {
-    pub(super) fn from_main(main_pct: &[Value; 3]) -> Self {
-        let [renderer, tiler, gpu] = main_pct.each_ref().map(|load| load.as_ref().ok().copied());
-        Self { renderer, tiler, gpu }
-    }
-}
-
-/// Whose work a load is.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum LoadScope {
-    /// This process's alone.
-    #[default]
-    Process,
-    /// That of every process.
-    Device,
 }
 
 /// The timing blocks of one name, on all threads.
@@ -114,7 +101,7 @@ pub struct CounterFigure {
     pub name: String,
     /// Empty for a plain count.
     pub unit: String,
-    /// `app` for the app's own counters.
+    /// `app` for the app's own counters, and `derived` for those that the `groups` file defines.
     pub source: String,
     /// The id of the GPU that it is about, if any.
     pub device: Option<String>,
@@ -126,64 +113,159 @@ pub struct CounterFigure {
     pub absent: Option<String>,
 }
 
-impl Analysis {
+/// The figures of every surface.
+#[derive(Clone, Debug, Default)]
+pub struct AllFigures {
+    liveliest: Option<u32>,
+    /// Those of the liveliest surface.
+    main: Arc<Figures>,
+    /// Only the fields that are about one surface.
+    others: Vec<(u32, Figures)>,
+    /// The time that the blocks cover.
+    blocks_ns: u64,
+}
+
+impl AllFigures {
     /// The figures of one surface; by default, of the one that presents most.
-    pub fn figures(&self, surface: Option<u32>) -> Figures {
-        let values = self.recent_values();
-        let lookup = Lookup { catalog: &self.catalog, values: &values };
+    pub fn of(&self, surface: Option<u32>) -> Arc<Figures> {
+        if surface.is_none() || surface == self.liveliest {
+            return Arc::clone(&self.main);
+        }
+        let own = self.others.iter().find(|(id, _)| Some(*id) == surface);
+        let own = own.map_or_else(|| limited_by(Limit::without_frames()), |(_, own)| own.clone());
+        Arc::new(own.joined(Figures::clone(&self.main), self.blocks_ns))
+    }
+
+    /// Roughly how much memory they hold.
+    pub(crate) fn size_bytes(&self) -> usize {
+        const ENTRY_BYTES: usize = 200;
+        ENTRY_BYTES * (self.main.blocks.len() + self.main.counters.len())
+            + size_of::<Figures>() * (1 + self.others.len())
+    }
+}
+
+impl Figures {
+    /// One surface's figures, with those that are about the whole process.
+    fn joined(self, mut process: Self, blocks_ns: u64) -> Self {
+        let frames = self.fps.map(|fps| fps * to_seconds(blocks_ns)).filter(|it| *it > 0.0);
+        for block in &mut process.blocks {
+            block.ms_per_frame = frames.map(|frames| block.mean_ms * block.count as f64 / frames);
+        }
+        Self {
+            load_pct: process.load_pct,
+            load_scope: process.load_scope,
+            device_load_pct: process.device_load_pct,
+            software_renderer: process.software_renderer,
+            blocks: process.blocks,
+            counters: process.counters,
+            dropped_events: process.dropped_events,
+            absent: process.absent,
+            ..self
+        }
+    }
+}
+
+impl Analysis {
+    pub fn all_figures(&self) -> AllFigures {
+        let (values, liveliest) = (self.recent_values(), self.liveliest_surface());
+        let (process, blocks_ns) = self.process_figures(&values);
+        let of = |surface| self.surface_figures(surface, &values);
+        let main = of(liveliest.and_then(|id| self.surfaces.get(&id))).joined(process, blocks_ns);
+        let others = self.surfaces.iter().filter(|(id, _)| Some(**id) != liveliest);
+        let others = others.map(|(id, surface)| (*id, of(Some(surface)))).collect();
+        AllFigures { liveliest, main: Arc::new(main), others, blocks_ns }
+    }
+
+    /// Also gives the time that the blocks cover.
+    fn process_figures(&self, values: &Values) -> (Figures, u64) {
+        let lookup = Lookup { catalog: &self.catalog, values };
         let load = lookup.app_load();
         let device = load.device.and_then(|id| self.catalog.devices.get(&id));
-        let surface = surface.or(self.liveliest_surface()).and_then(|id| self.surfaces.get(&id));
-        let limit = self.current_limit(surface, &values);
-        let mut figures = Figures {
-            bound: limit.bound,
-            bound_detail: limit.detail,
-            bound_evidence: limit.evidence,
-            headroom_pct: limit.headroom_pct,
-            load_pct: load.loads(),
-            load_scope: load.scope,
-            device_load_pct: Loads::from_main(&lookup.main_loads(load.device, WHOLE)),
-            software_renderer: device == Some(&Device::SOFTWARE),
-            counters: counter_figures(lookup),
-            dropped_events: self.dropped_events,
-            absent: load.absent(),
-            ..surface.map(frame_figures).unwrap_or_default()
-        };
-        let (blocks, window_ns) = self.blocks.recent();
-        let frames = figures.fps.map(|fps| fps * to_seconds(window_ns)).filter(|it| *it > 0.0);
-        figures.blocks.extend(blocks.into_iter().map(|(name, totals)| BlockFigures {
+        let (blocks, blocks_ns) = self.blocks.recent();
+        let blocks = blocks.into_iter().map(|(name, totals)| BlockFigures {
             name: self.catalog.name(name).to_owned(),
             count: totals.count,
             mean_ms: to_ms(totals.total_ns) / totals.count as f64,
             max_ms: to_ms(totals.max_ns),
-            ms_per_frame: frames.map(|frames| to_ms(totals.total_ns) / frames),
-        }));
-        figures
+            ms_per_frame: None,
+        });
+        let mut counters = counter_figures(lookup);
+        counters.extend(self.derived_figures());
+        let figures = Figures {
+            load_pct: load.loads(),
+            load_scope: load.scope,
+            device_load_pct: Loads::from_main(&lookup.main_loads(load.device, WHOLE)),
+            software_renderer: device == Some(&Device::SOFTWARE),
+            blocks: blocks.collect(),
+            counters,
+            dropped_events: self.dropped_events,
+            absent: load.absent(),
+            ..Figures::default()
+        };
+        (figures, blocks_ns)
+    }
+
+    fn derived_figures(&self) -> Vec<CounterFigure> {
+        if self.derived.is_empty() {
+            return Vec::new();
+        }
+        let timeline =
+            Timeline { catalog: &self.catalog, series: &self.recent, end_ns: self.now_ns };
+        let directory = Directory::new(timeline, &self.derived);
+        let entries = &directory.entries[directory.entries.len() - self.derived.len()..];
+        let figures = entries.iter().map(|entry| {
+            let value = Some(entry.value_at(timeline, self.now_ns)).filter(|it| it.is_finite());
+            CounterFigure {
+                name: entry.name.clone(),
+                unit: entry.unit.clone(),
+                source: "derived".into(),
+                device: None,
+                per_process: false,
+                value,
+                absent: value.is_none().then(|| entry.why_underived()),
+            }
+        });
+        figures.collect()
+    }
+
+    fn surface_figures(&self, surface: Option<&Surface>, values: &Values) -> Figures {
+        let limit = limited_by(self.current_limit(surface, values));
+        let Some(surface) = surface else { return limit };
+        let (recent, rate) = (surface.recent(), FrameRate::of(surface.recent()));
+        let total_ms =
+            |part: fn(&Frame) -> u64| recent.iter().map(|it| to_ms(part(it))).sum::<f64>();
+        let ratio = |above: f64, below: f64| (below > 0.0).then(|| above / below);
+        let count = rate.frames as f64;
+        let cpu_known_ms = total_ms(|frame| if frame.cpu_ns > 0 { frame.duration_ns } else { 0 });
+        let counted = || recent.iter().filter(|frame| frame.has_counts());
+        let per_frame = |part: fn(&Frame) -> u64| {
+            ratio(counted().map(|frame| part(frame) as f64).sum(), counted().count() as f64)
+        };
+        let partial = counted().fold(Partial::NONE, |all, frame| all.and(frame.partial));
+        let has_stopped = surface.latest().duration_ns > 0;
+        Figures {
+            fps: rate.fps().or(has_stopped.then_some(0.0)),
+            frame_ms: rate.frame_ms(),
+            window: surface.window.statistics(),
+            hitches: surface.hitches.window_groups(),
+            render_thread_cpu_pct: ratio(100.0 * total_ms(|frame| frame.cpu_ns), cpu_known_ms)
+                .map(|pct| pct.min(100.0)),
+            overlay_ms: ratio(total_ms(|frame| frame.overlay_ns.into()), count),
+            draws_per_frame: per_frame(|frame| frame.draws.into()),
+            vertices_per_frame: per_frame(|frame| frame.vertices),
+            upload_bytes_per_frame: per_frame(|frame| frame.upload_bytes),
+            partial: partial.keys().map(|key| format!("{key}_per_frame")).collect(),
+            ..limit
+        }
     }
 }
 
-fn frame_figures(surface: &Surface) -> Figures {
-    let recent = surface.recent();
-    let total_ms = |part: fn(&Frame) -> u64| recent.iter().map(|it| to_ms(part(it))).sum::<f64>();
-    let ratio = |above: f64, below: f64| (below > 0.0).then(|| above / below);
-    let (count, wall_ms) = (recent.len() as f64, total_ms(|frame| frame.duration_ns));
-    let cpu_known_ms = total_ms(|frame| if frame.cpu_ns > 0 { frame.duration_ns } else { 0 });
-    let is_hooked = recent.iter().any(|frame| frame.draws > 0 || frame.upload_bytes > 0);
-    let per_frame = |part: fn(&Frame) -> u64| {
-        is_hooked.then(|| recent.iter().map(|frame| part(frame) as f64).sum::<f64>() / count)
-    };
-    let has_stopped = surface.latest().duration_ns > 0;
+fn limited_by(limit: Limit) -> Figures {
     Figures {
-        fps: ratio(1e3 * count, wall_ms).or(has_stopped.then_some(0.0)),
-        frame_ms: ratio(wall_ms, count),
-        window: surface.window.statistics(),
-        hitches: surface.hitches.window_groups(),
-        render_thread_cpu_pct: ratio(100.0 * total_ms(|frame| frame.cpu_ns), cpu_known_ms)
-            .map(|pct| pct.min(100.0)),
-        overlay_ms: ratio(total_ms(|frame| frame.overlay_ns.into()), count),
-        draws_per_frame: per_frame(|frame| frame.draws.into()),
-        vertices_per_frame: per_frame(|frame| frame.vertices),
-        upload_bytes_per_frame: per_frame(|frame| frame.upload_bytes),
+        bound: limit.bound,
+        bound_detail: limit.detail,
+        bound_evidence: limit.evidence,
+        headroom_pct: limit.headroom_pct,
         ..Figures::default()
     }
 }
@@ -191,7 +273,8 @@ fn frame_figures(surface: &Surface) -> Figures {
 fn counter_figures(Lookup { catalog, values }: Lookup<'_>) -> Vec<CounterFigure> {
     let own = values.iter().filter(|((_, pid), _)| *pid == WHOLE || *pid == catalog.origin.pid);
     let figures = own.filter_map(|((id, _), value)| {
-        let counter = catalog.counters.get(id)?;
+        // The figures have the frames' own in fields.
+        let counter = catalog.counters.get(id).filter(|it| it.info.source != of_frames::SOURCE)?;
         let value = value.is_finite().then_some(*value);
         let device = counter.device.and_then(|id| catalog.devices.get(&id));
         Some(CounterFigure {

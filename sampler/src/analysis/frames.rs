@@ -1,11 +1,13 @@
 //! Frame statistics. Every frame counts, and nothing is smoothed first.
 
+use std::cell::OnceCell;
 use std::collections::VecDeque;
 
 use hdrhistogram::Histogram;
 
 use super::bound::Tenures;
 use super::hitches::Hitches;
+use super::rate::FrameRate;
 use crate::clock::{to_ms, to_seconds};
 use crate::model::Frame;
 
@@ -37,21 +39,30 @@ pub struct FrameStatistics {
 
 pub(super) struct FrameTimes {
     pub presented: u64,
-    total_ns: u64,
+    rate: FrameRate,
     max_ns: u64,
     histogram: Histogram<u64>,
+    /// Kept, since a surface that is long gone is still asked for them each period.
+    statistics: OnceCell<FrameStatistics>,
 }
 
 impl FrameTimes {
     fn new() -> Self {
         let histogram = Histogram::new(3).expect("three significant digits are supported");
-        Self { presented: 0, total_ns: 0, max_ns: 0, histogram }
+        Self {
+            presented: 0,
+            rate: FrameRate::default(),
+            max_ns: 0,
+            histogram,
+            statistics: OnceCell::new(),
+        }
     }
 
     fn push(&mut self, duration_ns: u64) {
         self.presented += 1;
+        self.statistics.take();
+        self.rate.add(duration_ns);
         if duration_ns > 0 {
-            self.total_ns = self.total_ns.saturating_add(duration_ns);
             self.max_ns = self.max_ns.max(duration_ns);
             // It grows as needed, so this cannot fail.
             let _ = self.histogram.record((duration_ns / STEP_NS).clamp(1, MAX_STEPS));
@@ -59,14 +70,18 @@ impl FrameTimes {
     }
 
     pub fn statistics(&self) -> FrameStatistics {
+        *self.statistics.get_or_init(|| self.work_out_statistics())
+    }
+
+    fn work_out_statistics(&self) -> FrameStatistics {
         let timed = self.histogram.len();
         let when_timed = |figure: &dyn Fn() -> f64| (timed > 0).then(figure);
         let percentile_ms =
             |quantile| to_ms(self.bucket_ns(self.histogram.value_at_quantile(quantile)));
         FrameStatistics {
             frames: self.presented,
-            seconds: to_seconds(self.total_ns),
-            fps: when_timed(&|| timed as f64 / to_seconds(self.total_ns)),
+            seconds: to_seconds(self.rate.total_ns),
+            fps: self.rate.fps(),
             p50_ms: when_timed(&|| percentile_ms(0.5)),
             p99_ms: when_timed(&|| percentile_ms(0.99)),
             max_ms: when_timed(&|| to_ms(self.max_ns)),

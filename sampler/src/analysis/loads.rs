@@ -2,13 +2,43 @@
 
 use std::collections::BTreeMap;
 
-use super::{LoadScope, Loads, SeriesKey};
+use serde::Serialize;
+
+use super::Values;
+use crate::model::Value;
 use crate::model::{Catalog, Counter, Device, DeviceId, Engine, Role, Text, WHOLE};
 use crate::sorting;
-use crate::sources::Value;
 
-/// Counters' values over some window. NaN is a gap.
-pub type Values = BTreeMap<SeriesKey, f64>;
+/// The share of the time that each part of a GPU was busy, in percent. The parts overlap.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Loads {
+    /// Fragment work.
+    pub renderer: Option<f64>,
+    /// Vertex work and binning.
+    pub tiler: Option<f64>,
+    /// All work, from a GPU that reports a total.
+    pub gpu: Option<f64>,
+}
+
+impl Loads {
+    pub(super) fn from_main(main_pct: &[Value; 3]) -> Self {
+        let [renderer, tiler, gpu] = main_pct.each_ref().map(|load| load.as_ref().ok().copied());
+        Self { renderer, tiler, gpu }
+    }
+}
+
+/// Whose work a load is.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum LoadScope {
+    /// This process's alone.
+    #[default]
+    Process,
+    /// That of every process.
+    Device,
+}
 
 #[derive(Clone, Copy)]
 pub struct Lookup<'a> {

@@ -2,11 +2,14 @@
 
 mod blocks;
 mod bound;
+pub mod counters;
 mod devices;
 mod figures;
+mod findings;
 mod frames;
 mod hitches;
 mod loads;
+mod rate;
 mod series;
 mod summary;
 mod trail;
@@ -17,20 +20,20 @@ use std::collections::BTreeMap;
 use blocks::BlockStatistics;
 pub use bound::Bound;
 pub use devices::{DeviceView, EngineFigures, ProcessView};
-pub use figures::{BlockFigures, CounterFigure, Figures, LoadScope, Loads};
+pub use figures::{AllFigures, BlockFigures, CounterFigure, Figures};
+pub use findings::Findings;
 pub use frames::FrameStatistics;
 use frames::Surface;
 use hitches::Surroundings;
 pub use hitches::{Cause, Hitch, HitchGroup, MAX_WORST_HITCHES, cause_key, verdict_delay_ns};
-pub use loads::{Lookup, Values};
-pub use series::{SeriesKey, SeriesStore, Spread};
-pub use summary::Summary;
+pub use loads::{LoadScope, Loads, Lookup};
+pub use rate::FrameRate;
+pub use series::{RECENT_NS, SeriesKey, SeriesStore, Spread, Values};
+pub use summary::{BlockSummary, Summary};
 
-use crate::clock::SECOND_NS;
-use crate::model::{Batch, Catalog, Definition, EventKind, WHOLE};
+use crate::groups::Derived;
+use crate::model::{Batch, Catalog, Definition, EventKind, Sample, WHOLE};
 
-/// The window of the live figures, unless the period is longer.
-pub const RECENT_NS: u64 = SECOND_NS;
 const MAX_SURFACES: usize = 16;
 
 #[derive(Default)]
@@ -50,6 +53,9 @@ pub struct Analysis {
     surroundings: Surroundings,
     new_hitches: Vec<Hitch>,
     limits_booked_ns: u64,
+    /// The latest batch's frames as counters.
+    frame_samples: Vec<Sample>,
+    derived: Vec<Derived>,
 }
 
 impl Analysis {
@@ -75,6 +81,7 @@ impl Analysis {
             }
         }
         self.push_frames(batch);
+        self.push_frame_counters(batch);
         self.push_samples(batch);
         self.blocks.push(batch, self.recent_start_ns(), &self.catalog);
         self.push_evidence(batch);
@@ -95,6 +102,18 @@ impl Analysis {
         }
         let start_ns = self.recent_start_ns();
         self.surfaces.values_mut().for_each(|surface| surface.forget_before(start_ns));
+    }
+
+    fn push_frame_counters(&mut self, batch: &Batch) {
+        let surface = self.liveliest_surface();
+        let frames = batch.frames.iter().filter(|frame| Some(frame.surface) == surface);
+        self.frame_samples = counters::of_frames::samples(frames, &mut self.catalog);
+        self.frame_samples.iter().for_each(|sample| self.recent.push(*sample));
+    }
+
+    /// Replaces the derived counters that the figures include.
+    pub fn derive(&mut self, derived: Vec<Derived>) {
+        self.derived = derived;
     }
 
     /// Drops the surface that has been still for longest, but never the one in the summary.

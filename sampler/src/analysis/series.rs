@@ -2,13 +2,18 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use super::Values;
 use crate::clock::SECOND_NS;
 use crate::model::{Catalog, CounterId, Role, Sample};
 use crate::sorting;
 
+/// The window of the live figures, unless the period is longer.
+pub const RECENT_NS: u64 = SECOND_NS;
+
 /// A counter and the process that it is about.
 pub type SeriesKey = (CounterId, u32);
+
+/// Counters' values over some window. NaN is a gap.
+pub type Values = BTreeMap<SeriesKey, f64>;
 
 /// The mean of samples, weighted by their length, and their extremes. Gaps are left out.
 #[derive(Clone, Copy, Debug)]

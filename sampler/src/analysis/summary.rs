@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::{Analysis, Bound, HitchGroup, LoadScope, Loads, Lookup};
+use super::{Analysis, Bound, FrameStatistics, HitchGroup, LoadScope, Loads, Lookup};
 use crate::clock::to_ms;
 use crate::diagnostics::printable;
 use crate::model::Engine;
@@ -16,36 +16,42 @@ use crate::sorting;
 #[non_exhaustive]
 pub struct Summary {
     version: u32,
-    pub(crate) frames: u64,
-    pub(crate) seconds: f64,
-    pub(crate) fps: Option<f64>,
-    pub(crate) low_1pct_fps: Option<f64>,
-    pub(crate) frame_ms: FramePercentiles,
-    pub(crate) load_pct: Loads,
-    pub(crate) load_scope: LoadScope,
+    frames: u64,
+    seconds: f64,
+    fps: Option<f64>,
+    low_1pct_fps: Option<f64>,
+    frame_ms: FramePercentiles,
+    load_pct: Loads,
+    load_scope: LoadScope,
     driver: Option<String>,
-    pub(crate) absent: BTreeMap<String, String>,
-    pub(crate) blocks: Vec<BlockSummary>,
-    pub(crate) dropped_events: u64,
+    absent: BTreeMap<String, String>,
+    blocks: Vec<BlockSummary>,
+    dropped_events: u64,
     bound: Bound,
     bound_detail: String,
-    pub(crate) bound_evidence: String,
+    bound_evidence: String,
     headroom_pct: Option<f64>,
-    pub(crate) hitches: Vec<HitchGroup>,
+    hitches: Vec<HitchGroup>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
-pub(crate) struct FramePercentiles {
+struct FramePercentiles {
     pub p50: Option<f64>,
     pub p99: Option<f64>,
     pub max: Option<f64>,
 }
 
+/// The timing blocks of one name, over the whole run.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-pub(crate) struct BlockSummary {
+#[non_exhaustive]
+pub struct BlockSummary {
+    /// The name that the app gave.
     pub name: String,
+    /// How many ended.
     pub count: u64,
+    /// Their mean duration.
     pub mean_ms: f64,
+    /// The longest.
     pub max_ms: f64,
 }
 
@@ -109,16 +115,75 @@ impl Analysis {
 }
 
 impl Summary {
+    /// The frame count, rate and times.
+    pub fn frames(&self) -> FrameStatistics {
+        let Self { frames, seconds, fps, low_1pct_fps, .. } = *self;
+        let FramePercentiles { p50: p50_ms, p99: p99_ms, max: max_ms } = self.frame_ms;
+        FrameStatistics { frames, seconds, fps, p50_ms, p99_ms, max_ms, low_1pct_fps }
+    }
+
+    /// The mean GPU load; [`Self::load_scope`] says whose.
+    pub fn load_pct(&self) -> Loads {
+        self.load_pct
+    }
+
+    /// Whether the load is the app's or the whole device's.
+    pub fn load_scope(&self) -> LoadScope {
+        self.load_scope
+    }
+
+    /// The GPU's driver, if a source knows it.
+    pub fn driver(&self) -> Option<&str> {
+        self.driver.as_deref()
+    }
+
+    /// Why a figure is `None`, by its key in the JSON, such as `load_pct.tiler`.
+    pub fn absent(&self, key: &str) -> Option<&str> {
+        self.absent.get(key).map(String::as_str)
+    }
+
+    /// The timing blocks, in the order in which they were first seen.
+    pub fn blocks(&self) -> &[BlockSummary] {
+        &self.blocks
+    }
+
+    /// How many events were lost.
+    pub fn dropped_events(&self) -> u64 {
+        self.dropped_events
+    }
+
+    /// What limited the frame rate for longest.
+    pub fn bound(&self) -> Bound {
+        self.bound
+    }
+
+    /// The block that took most of a CPU-bound frame; else empty.
+    pub fn bound_detail(&self) -> &str {
+        &self.bound_detail
+    }
+
+    /// The figures behind [`Self::bound`], as a sentence whose wording may change.
+    pub fn bound_evidence(&self) -> &str {
+        &self.bound_evidence
+    }
+
+    /// For a paced app whose GPU load is known, the share of the time that its busiest part was idle.
+    pub fn headroom_pct(&self) -> Option<f64> {
+        self.headroom_pct
+    }
+
+    /// The hitches. Those that cost most time come first.
+    pub fn hitches(&self) -> &[HitchGroup] {
+        &self.hitches
+    }
+
     /// The same JSON that `summary=FILE` writes.
     pub fn to_json(&self) -> String {
         serde_json::to_string(self).unwrap_or_default()
     }
 
     fn write_verdicts(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.bound {
-            Bound::Unknown => write!(out, "Limit       unknown")?,
-            bound => write!(out, "Limit       {bound}")?,
-        }
+        write!(out, "Limit       {}", self.bound)?;
         if !self.bound_detail.is_empty() {
             write!(out, ", in {}", printable(&self.bound_detail))?;
         }

@@ -16,20 +16,25 @@ const MIN_PART_NS: u64 = 50_000;
 const MAX_FRAMES_OF_A_SPAN: usize = 4;
 
 /// A block at one depth, or a GL call.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Place {
     pub name: NameId,
     pub kind: SpanKind,
     pub depth: u8,
 }
 
-/// One word, since each span of the thread that presents is looked up by its place.
+impl Place {
+    /// One word, since each span of the thread that presents is looked up by its place.
+    #[inline(always)]
+    fn word(self) -> u64 {
+        u64::from(self.name) << 16 | (self.kind as u64) << 8 | u64::from(self.depth)
+    }
+}
+
 impl Hash for Place {
     #[inline(always)]
     fn hash<H: Hasher>(&self, state: &mut H) {
-        state.write_u64(
-            u64::from(self.name) << 16 | (self.kind as u64) << 8 | u64::from(self.depth),
-        );
+        state.write_u64(self.word());
     }
 }
 
@@ -68,7 +73,7 @@ impl Step {
                 None => self.parts.push((place, time_ns)),
             }
         }
-        self.parts.sort_unstable_by_key(|(place, time_ns)| (Reverse(*time_ns), *place));
+        self.parts.sort_unstable_by_key(|(place, time_ns)| (Reverse(*time_ns), place.word()));
         self.parts.truncate(MAX_PARTS);
         self.parts.shrink_to(MAX_PARTS);
     }
@@ -97,7 +102,7 @@ impl Trail {
         // The step that is being tallied, and its times.
         let (mut index, mut start_ns, mut end_ns) = (0, 0, 0);
         for span in spans {
-            if span.owner != tid || span.kind >= SpanKind::GpuBlock {
+            if span.owner != tid || !span.kind.is_on_thread() {
                 continue;
             }
             if span.end_ns > end_ns || span.end_ns <= start_ns {

@@ -47,12 +47,6 @@ impl Analysis {
             .unwrap_or_else(|| self.current_limit(surface, &self.recent_values()))
     }
 
-    /// The figures behind the summary's `bound`, and its hitches.
-    pub fn run_verdicts(&self) -> (String, Vec<super::HitchGroup>) {
-        let summary = self.summary();
-        (summary.bound_evidence, summary.hitches)
-    }
-
     /// The longest hitches since the last reset, longest first; by default, of the surface that
     /// presents most. There are at most [`super::MAX_WORST_HITCHES`].
     pub fn worst_hitches(&self, surface: Option<u32>) -> &[Hitch] {

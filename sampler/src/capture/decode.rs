@@ -8,7 +8,7 @@ use super::framing::MAX_MESSAGE_BYTES;
 use super::{Error, Message, Request, schema};
 use crate::model::{
     Batch, Counter, CounterInfo, Definition, Device, Engine, Event, EventKind, Frame, Mark, Origin,
-    Program, RenderTarget, Role, Sample, SourceState, Span, SpanKind, Text, TunableValue,
+    Partial, Program, RenderTarget, Role, Sample, SourceState, Span, SpanKind, Text, TunableValue,
 };
 
 /// Reads a message's payload.
@@ -101,6 +101,8 @@ fn frame(it: schema::Frame<'_>) -> Frame {
         draws: it.draws(),
         vertices: it.vertices(),
         upload_bytes: it.upload_bytes(),
+        is_hooked: it.is_hooked(),
+        partial: Partial(it.partial()),
     }
 }
 

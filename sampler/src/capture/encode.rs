@@ -5,8 +5,8 @@ use flatbuffers::{FlatBufferBuilder, ForwardsUOffset, Vector, WIPOffset};
 use super::framing::{self, MAX_MESSAGE_BYTES};
 use super::{Message, Request, schema};
 use crate::model::{
-    Batch, Counter, CounterInfo, Definition, Device, Engine, Event, Frame, Mark, Origin, Program,
-    RenderTarget, Role, Sample, SourceState, Span, TunableValue,
+    Batch, Counter, CounterInfo, Definition, Device, Engine, Event, Frame, Mark, Origin, Partial,
+    Program, RenderTarget, Role, Sample, SourceState, Span, TunableValue,
 };
 
 type Builder = FlatBufferBuilder<'static>;
@@ -133,11 +133,11 @@ fn span(span: &Span) -> schema::Span {
 fn frame(out: &mut Builder, frame: &Frame) -> WIPOffset<schema::Frame<'static>> {
     let Frame {
         surface, tid, number, end_ns, duration_ns, cpu_ns, sleeps, preemptions, major_faults,
-        overlay_ns, draws, vertices, upload_bytes,
+        overlay_ns, draws, vertices, upload_bytes, is_hooked, partial: Partial(partial),
     } = *frame;
     table!(out, Frame, FrameArgs {
         surface, tid, number, end_ns, duration_ns, cpu_ns, sleeps, preemptions, major_faults,
-        overlay_ns, draws, vertices, upload_bytes,
+        overlay_ns, draws, vertices, upload_bytes, is_hooked, partial,
     })
 }
 

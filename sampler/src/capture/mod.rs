@@ -2,11 +2,9 @@
 
 mod decode;
 mod encode;
-mod flight;
 pub mod framing;
 mod opened;
 mod reader;
-pub(crate) mod recorder;
 mod writer;
 
 #[rustfmt::skip]
@@ -17,13 +15,12 @@ use std::io;
 
 pub use decode::decode;
 pub use encode::encode;
-pub use flight::FlightRecorder;
 use generated::tilescope as schema;
 pub use opened::{Opened, open};
 pub use reader::Capture;
 pub use writer::{Writer, next_free_number, numbered, write_new};
 
-use crate::model::{Batch, Definition};
+use crate::model::{Batch, Definition, Request};
 
 /// What one framed message says.
 #[derive(Clone, Debug, PartialEq)]
@@ -38,15 +35,6 @@ pub enum Message<B = Batch> {
     Reply(Result<(), String>),
     /// A message or a request from a later version.
     Unknown,
-}
-
-/// What a client asks of an app.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Request {
-    Set { key: String, value: String },
-    Toggle,
-    Mark(String),
-    Tune { name: String, value: String },
 }
 
 #[derive(Debug, thiserror::Error)]

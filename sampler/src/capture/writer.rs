@@ -71,7 +71,7 @@ impl Writer {
 
     /// Returns false, and writes nothing, if the batch would take the file past `limit_bytes`.
     /// The first batch is always written.
-    pub(super) fn write_within(&mut self, batch: &Batch, limit_bytes: u64) -> io::Result<bool> {
+    pub(crate) fn write_within(&mut self, batch: &Batch, limit_bytes: u64) -> io::Result<bool> {
         let mut bytes = if self.has_batch {
             encode(&Message::Batch(batch))
         } else {
@@ -103,7 +103,7 @@ impl Writer {
         self.file.write_all(bytes)
     }
 
-    pub(super) fn catalog(&self) -> &Catalog {
+    pub(crate) fn catalog(&self) -> &Catalog {
         &self.catalog
     }
 

@@ -6,13 +6,12 @@ mod sheet;
 mod tests;
 
 use std::io::{self, Read as _, Write as _};
-use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::path::Path;
 
 pub use equation::{Equation, EquationError, MAX_EQUATION_CHARACTERS};
 use serde::{Deserialize, Serialize};
 
-use crate::settings::excerpt;
+use crate::parse::excerpt;
 
 const VERSION: u32 = 1;
 const MAX_FILE_BYTES: usize = 1 << 20;
@@ -214,18 +213,4 @@ fn parse_toml(text: &str) -> Result<Groups, String> {
     // The version comes first, since it may explain an unknown key.
     check_version(toml::from_str::<Versioned>(text).map_err(located)?.version.unwrap_or(VERSION))?;
     toml::from_str(text).map_err(located)
-}
-
-/// What `groups=FILE` last named, and how often it has been set.
-static CHOSEN: Mutex<(u32, Option<PathBuf>)> = Mutex::new((0, None));
-
-pub(crate) fn choose_file(path: &Path) {
-    let mut chosen = CHOSEN.lock().unwrap_or_else(PoisonError::into_inner);
-    *chosen = (chosen.0.wrapping_add(1), Some(path.to_owned()));
-}
-
-/// The file of `groups=FILE`, if that has been set since the count was `seen`.
-pub fn file_if_changed(seen: &mut u32) -> Option<PathBuf> {
-    let chosen = CHOSEN.lock().unwrap_or_else(PoisonError::into_inner);
-    (std::mem::replace(seen, chosen.0) != chosen.0).then(|| chosen.1.clone())?
 }

@@ -3,7 +3,7 @@
 use super::{
     Derived, Group, Groups, MAX_ENTRIES, MAX_HARDWARE_GROUP, check_version, folded, too_many,
 };
-use crate::settings::{excerpt, number};
+use crate::parse::{excerpt, number};
 
 const COLUMNS: [&str; 5] = ["kind", "name", "value", "unit", "description"];
 /// A spreadsheet calculates a cell that begins with one of these, or drops the apostrophe.

@@ -4,19 +4,30 @@ mod batch;
 mod catalog;
 mod counter;
 mod definition;
+mod frame;
+mod report;
+mod request;
+mod span;
 mod tunable;
 
-pub use batch::{Batch, Event, EventKind, Frame, Mark, Sample, Span, SpanKind};
+pub use batch::{Batch, Event, EventKind, Mark, Sample};
 pub use catalog::{
     Catalog, MAX_COUNTERS, MAX_GL_OBJECTS, MAX_NAMES, MAX_TUNABLES, Slots, TOO_MANY_NAMES, Table,
 };
 pub use counter::{Counter, CounterInfo, Engine, Role, Text};
 pub use definition::{Definition, Device, Origin, Program, RenderTarget, SourceState};
+pub use frame::{Frame, Partial};
+pub use report::{DeviceWork, Reading, Report, Value};
+pub use request::Request;
+pub use span::{Span, SpanKind};
 pub use tunable::TunableValue;
 
 pub type CounterId = u32;
 pub type DeviceId = u8;
 pub type NameId = u32;
+
+/// Longer names and marks are cut.
+pub const MAX_TEXT_BYTES: usize = 200;
 
 /// The `pid` of a figure that is about the whole device or machine.
 pub const WHOLE: u32 = 0;

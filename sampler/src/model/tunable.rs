@@ -1,8 +1,8 @@
 use std::fmt;
 use std::sync::Arc;
 
-use crate::recording::MAX_TEXT_BYTES;
-use crate::settings::{choice, number};
+use super::MAX_TEXT_BYTES;
+use crate::parse::{choice, number};
 
 /// A tunable's value, with the values that it may take. `Display` gives text that sets it.
 #[derive(Clone, Debug, PartialEq)]

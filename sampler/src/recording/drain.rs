@@ -1,14 +1,14 @@
 //! The sampler's side of the rings: events in, spans and samples out.
 
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::pool::{LOST, MAX_DEPTH, MAX_THREADS, RING_WORDS, SLOTS};
 use super::ring::Unread;
 use super::wire::{self, tag};
+use crate::builder::{BatchBuilder, OVERFLOW_NAME};
 use crate::clock::TickMap;
-use crate::model::{Definition, Mark, NameId, Span, SpanKind};
-use crate::session::{BatchBuilder, OVERFLOW_NAME};
+use crate::model::{Definition, Mark, NameId, RenderTarget, Span, SpanKind};
 
 /// What has been read of one ring so far.
 #[derive(Default)]
@@ -17,10 +17,33 @@ struct Stream {
     thread_name: Arc<str>,
     open_blocks: Vec<(NameId, u64)>,
     latest_ns: u64,
+    tiler_ns: u64,
 }
 
 /// Outlives a session, since a thread introduces itself to its ring only once.
 static STREAMS: Mutex<Vec<Stream>> = Mutex::new(Vec::new());
+
+const LOSSES: [(&AtomicU64, &str); 4] = [
+    (&LOST.ring_full, "a thread's ring filled: record fewer blocks"),
+    (&LOST.no_ring, "too many threads were recording, or one recorded while exiting"),
+    (&LOST.too_deep, "blocks were nested too deeply: check that each one ends"),
+    (&LOST.unfinished, "a thread exited inside a block"),
+];
+
+/// What earlier sessions left in the rings. The thread that starts a session notes it, and can
+/// then record at once, without waiting for the sampler.
+pub(crate) struct Backlog {
+    ends: Vec<usize>,
+    clock: TickMap,
+}
+
+impl Backlog {
+    pub fn note() -> Self {
+        LOSSES.iter().for_each(|(count, _)| count.store(0, Relaxed));
+        let ends = SLOTS.iter().map(|slot| slot.ring.get().map_or(0, |ring| ring.end())).collect();
+        Self { ends, clock: TickMap::new() }
+    }
+}
 
 /// The one reader of all rings.
 pub(crate) struct Drain {
@@ -29,14 +52,26 @@ pub(crate) struct Drain {
 }
 
 impl Drain {
-    /// Discards what an earlier session left behind.
-    pub fn new() -> Self {
+    /// Waits for the last session's reader to end, and discards the backlog.
+    pub fn new(Backlog { ends, mut clock }: Backlog) -> Self {
         let mut streams = STREAMS.lock().unwrap_or_else(PoisonError::into_inner);
         streams.resize_with(MAX_THREADS, Stream::default);
-        let mut drain = Self { streams, clock: TickMap::new() };
-        drain.run(&mut BatchBuilder::new(0));
-        drain.streams.iter_mut().for_each(|stream| stream.open_blocks.clear());
-        drain
+        clock.advance();
+        let mut discarded = BatchBuilder::new(0);
+        for ((slot, stream), end) in SLOTS.iter().zip(streams.iter_mut()).zip(ends) {
+            if let Some(ring) = slot.ring.get() {
+                stream.read(ring.unread().until(end), &clock, &mut discarded);
+            }
+            stream.open_blocks.clear();
+            (stream.latest_ns, stream.tiler_ns) = (0, 0);
+        }
+        Self { streams, clock }
+    }
+
+    /// The time inside a software renderer's draw calls that has been read since the last call.
+    pub fn take_tiler_ns(&mut self) -> u64 {
+        let each = self.streams.iter_mut().map(|stream| std::mem::take(&mut stream.tiler_ns));
+        each.fold(0, u64::saturating_add)
     }
 
     /// Empties every ring, and returns how full the fullest was, from 0 to 1.
@@ -51,12 +86,7 @@ impl Drain {
         for (index, words) in unread {
             self.streams[index].read(words, &self.clock, builder);
         }
-        for (count, cause) in [
-            (&LOST.ring_full, "a thread's ring filled: record fewer blocks"),
-            (&LOST.no_ring, "too many threads were recording, or one recorded while exiting"),
-            (&LOST.too_deep, "blocks were nested too deeply: check that each one ends"),
-            (&LOST.unfinished, "a thread exited inside a block"),
-        ] {
+        for (count, cause) in LOSSES {
             builder.lose(start_ns, self.clock.now_ns(), count.swap(0, Relaxed), cause);
         }
         fullest as f64 / RING_WORDS as f64
@@ -167,6 +197,19 @@ impl Stream {
                     span.name = builder.name(take_text(words, length, &mut buffer));
                     span.kind = SpanKind::from_number(kind as u8).unwrap_or_default();
                     builder.span(Span { start_ns, end_ns, depth: depth as u8, ..span });
+                }
+                tag::TILER_TIME => {
+                    self.tiler_ns = self.tiler_ns.saturating_add(take::<1>(words)[0])
+                }
+                tag::RENDER_TARGET => {
+                    let [(id, framebuffer), (width_px, height_px)] = take(words).map(wire::unpair);
+                    let format = String::from_utf8_lossy(take_text(words, length, &mut buffer));
+                    let format = format.into_owned().into();
+                    let target = RenderTarget { id, framebuffer, width_px, height_px, format };
+                    builder.define(Definition::RenderTarget(target));
+                }
+                tag::PROGRAM => {
+                    builder.define(Definition::Program(wire::program_from_words(words)))
                 }
                 _ => {
                     debug_assert_eq!(tag, tag::THREAD_START);

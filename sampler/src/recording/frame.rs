@@ -2,7 +2,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use super::pool::{LOCAL, SPARE_AFTER_FRAME};
 use super::wire::{self, tag};
-use crate::model::Frame;
+use crate::model::{Frame, Partial};
 use crate::os::{self, ThreadUsage};
 
 /// What the caller knows about a frame; see [`Frame`].
@@ -12,6 +12,8 @@ pub struct FrameWork {
     pub draws: u32,
     pub vertices: u64,
     pub upload_bytes: u64,
+    pub is_hooked: bool,
+    pub partial: Partial,
 }
 
 /// Records the frames of one surface.
@@ -69,6 +71,8 @@ impl FrameRecorder {
             draws: work.draws,
             vertices: work.vertices,
             upload_bytes: work.upload_bytes,
+            is_hooked: work.is_hooked,
+            partial: work.partial,
         };
         LOCAL.with(|local| {
             local.record(tag::FRAME, &wire::frame_words(&frame), "", SPARE_AFTER_FRAME)

@@ -1,5 +1,5 @@
-//! What the app's threads call. After a thread's first event, nothing here locks or allocates,
-//! and only [`FrameRecorder`] makes system calls.
+//! What the app's threads call. After a thread's first event, nothing here locks, only
+//! [`define_program`] allocates, and only [`FrameRecorder`] makes system calls.
 
 mod drain;
 mod frame;
@@ -12,15 +12,15 @@ use std::fmt::{self, Write as _};
 use std::marker::PhantomData;
 use std::sync::atomic::{self as atomics, AtomicU8, Ordering::Relaxed};
 
-pub(crate) use drain::Drain;
+pub(crate) use drain::{Backlog, Drain};
 pub use frame::{FrameRecorder, FrameWork};
-use pool::{LOCAL, SPARE_AFTER_OTHERS};
+use pool::{LOCAL, SPARE_AFTER_FRAME, SPARE_AFTER_OTHERS};
 pub use pool::{MAX_DEPTH, MAX_THREADS};
-use wire::tag;
-pub use wire::{MAX_TEXT_BYTES, MAX_UNIT_BYTES, is_ascii};
+pub use wire::is_ascii;
+use wire::{MAX_UNIT_BYTES, tag};
 
 use crate::COMPILED_IN;
-use crate::model::SpanKind;
+use crate::model::{MAX_TEXT_BYTES, Program, RenderTarget, SpanKind};
 
 const NO_SAMPLER: u8 = 1;
 const SWITCHED_OFF: u8 = 2;
@@ -152,6 +152,25 @@ pub fn driver_call(call: &DriverCall) {
 /// A span of this thread's whose times are already on our clock, such as a GPU block.
 pub fn timed_span(kind: SpanKind, name: &str, start_ns: u64, end_ns: u64, depth: u8) {
     record(tag::TIMED_SPAN, &[start_ns, end_ns, wire::pair(kind as u32, depth.into())], name);
+}
+
+/// Books CPU time that this thread spent inside a software renderer's draw calls.
+pub fn tiler_time(cpu_ns: u64) {
+    if is_sampling() {
+        LOCAL.with(|local| local.record(tag::TILER_TIME, &[cpu_ns], "", SPARE_AFTER_FRAME));
+    }
+}
+
+/// Returns false if the sampler cannot take it now.
+pub fn define_render_target(it: &RenderTarget) -> bool {
+    let words = [wire::pair(it.id, it.framebuffer), wire::pair(it.width_px, it.height_px)];
+    is_sampling() && LOCAL.with(|local| local.offer(tag::RENDER_TARGET, &words, &it.format))
+}
+
+/// Returns false if the sampler cannot take it now.
+pub fn define_program(program: &Program) -> bool {
+    is_sampling()
+        && LOCAL.with(|local| local.offer(tag::PROGRAM, &wire::program_words(program), ""))
 }
 
 /// Formats `text` on the stack, unless it is a plain literal.

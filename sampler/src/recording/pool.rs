@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use super::ring::{self, Ring, Writer};
 use super::wire::{self, tag};
+use crate::model::MAX_TEXT_BYTES;
 use crate::{clock, os};
 
 pub const MAX_THREADS: usize = 128;
@@ -89,6 +90,12 @@ impl Local {
         written
     }
 
+    /// Writes an event that its caller will offer again, so that a failure is no loss.
+    pub fn offer(&self, tag: u8, words: &[u64], text: &str) -> bool {
+        let ring = self.ring.get().or_else(|| self.take_ring());
+        ring.is_some_and(|ring| self.write(ring, tag, words, text, SPARE_AFTER_OTHERS))
+    }
+
     #[inline(always)]
     fn write(
         &self,
@@ -98,7 +105,7 @@ impl Local {
         text: &str,
         spare: usize,
     ) -> bool {
-        let text = wire::clip(text, wire::MAX_TEXT_BYTES).as_bytes();
+        let text = wire::clip(text, MAX_TEXT_BYTES).as_bytes();
         self.writer.write(ring, 1 + words.len() + text.len().div_ceil(8), spare, |slots| {
             slots.put(wire::header(tag, text.len(), clock::ticks()));
             words.iter().for_each(|word| slots.put(*word));

@@ -37,9 +37,14 @@ impl<const WORDS: usize> Ring<WORDS> {
         }
     }
 
+    /// The position after the last word published so far.
+    pub fn end(&self) -> usize {
+        self.written.0.load(Acquire)
+    }
+
     /// The words published so far. Dropping the result frees those that were taken from it.
     pub fn unread(&self) -> Unread<'_, WORDS> {
-        Unread { ring: self, next: self.read.0.load(Relaxed), end: self.written.0.load(Acquire) }
+        Unread { ring: self, next: self.read.0.load(Relaxed), end: self.end() }
     }
 }
 
@@ -110,6 +115,12 @@ pub(super) struct Unread<'a, const WORDS: usize> {
 impl<const WORDS: usize> Unread<'_, WORDS> {
     pub fn remaining(&self) -> usize {
         self.end.wrapping_sub(self.next)
+    }
+
+    /// Only those before an earlier [`Ring::end`], which may have been read already.
+    pub fn until(mut self, end: usize) -> Self {
+        self.end = if end.wrapping_sub(self.next) <= self.remaining() { end } else { self.next };
+        self
     }
 }
 

@@ -3,11 +3,9 @@
 //! The header holds 52 bits of ticks, 8 of text length and 4 of tag. Text travels with each event,
 //! so that a new name costs the app's thread no look-up, lock or allocation.
 
-use crate::model::Frame;
+use crate::model::{Frame, Partial, Program};
 
-/// Longer names and marks are cut.
-pub const MAX_TEXT_BYTES: usize = 200;
-pub const MAX_UNIT_BYTES: usize = 16;
+pub(super) const MAX_UNIT_BYTES: usize = 16;
 
 pub(super) mod tag {
     pub const BEGIN: u8 = 0;
@@ -23,6 +21,12 @@ pub(super) mod tag {
     pub const TIMED_SPAN: u8 = 6;
     /// Then the thread id. The text is its name.
     pub const THREAD_START: u8 = 7;
+    /// Then nanoseconds of CPU time inside a software renderer's draw calls.
+    pub const TILER_TIME: u8 = 8;
+    /// Then its id and GL name, and its size. The text is its format.
+    pub const RENDER_TARGET: u8 = 9;
+    /// Then [`super::program_words`].
+    pub const PROGRAM: u8 = 10;
 }
 
 #[inline(always)]
@@ -73,7 +77,7 @@ pub(super) fn unpair(word: u64) -> (u32, u32) {
     (word as u32, (word >> 32) as u32)
 }
 
-pub(super) fn frame_words(frame: &Frame) -> [u64; 9] {
+pub(super) fn frame_words(frame: &Frame) -> [u64; 10] {
     [
         pair(frame.surface, frame.draws),
         frame.number,
@@ -84,11 +88,14 @@ pub(super) fn frame_words(frame: &Frame) -> [u64; 9] {
         pair(frame.major_faults, frame.overlay_ns),
         frame.vertices,
         frame.upload_bytes,
+        pair(frame.is_hooked.into(), frame.partial.0.into()),
     ]
 }
 
-pub(super) fn frame_from_words(words: [u64; 9], tid: u32) -> Frame {
-    let [ids, number, end_ns, duration_ns, cpu_ns, switches, rest, vertices, upload_bytes] = words;
+pub(super) fn frame_from_words(words: [u64; 10], tid: u32) -> Frame {
+    let [ids, number, end_ns, duration_ns, cpu_ns, switches, rest, vertices, upload_bytes, flags] =
+        words;
+    let (is_hooked, partial) = unpair(flags);
     let (surface, draws) = unpair(ids);
     let (sleeps, preemptions) = unpair(switches);
     let (major_faults, overlay_ns) = unpair(rest);
@@ -106,7 +113,30 @@ pub(super) fn frame_from_words(words: [u64; 9], tid: u32) -> Frame {
         draws,
         vertices,
         upload_bytes,
+        is_hooked: is_hooked != 0,
+        partial: Partial(partial as u8),
     }
+}
+
+/// Its id and GL name, the number of shaders, then each one's stage and GLSL after their lengths.
+pub(super) fn program_words(program: &Program) -> Vec<u64> {
+    let mut words = vec![pair(program.id, program.gl_name), program.shaders.len() as u64];
+    for text in program.shaders.iter().flat_map(|(stage, glsl)| [&**stage, &**glsl]) {
+        words.push(text.len() as u64);
+        put_text(text.as_bytes(), |word| words.push(word));
+    }
+    words
+}
+
+pub(super) fn program_from_words(words: &mut impl Iterator<Item = u64>) -> Program {
+    let mut word = || words.next().unwrap_or(0);
+    let ((id, gl_name), count) = (unpair(word()), word());
+    let mut text = || {
+        let length = word() as usize;
+        let bytes = Vec::from_iter((0..length.div_ceil(8)).flat_map(|_| word().to_le_bytes()));
+        String::from_utf8_lossy(&bytes[..length]).into_owned()
+    };
+    Program { id, gl_name, shaders: (0..count).map(|_| (text().into(), text().into())).collect() }
 }
 
 #[cfg(test)]
@@ -134,6 +164,15 @@ mod tests {
                 assert!(!is_ascii(&[&text[..place], &[0x80], &text[place + 1..]].concat()));
             }
         }
+    }
+
+    #[test]
+    fn a_program_survives_with_its_glsl() {
+        let shaders =
+            vec![("vertex".into(), "é".repeat(999).into()), ("fragment".into(), "".into())];
+        let program = Program { id: 7, gl_name: 3, shaders };
+        let mut words = program_words(&program).into_iter();
+        assert_eq!((program_from_words(&mut words), words.len()), (program, 0));
     }
 
     #[test]

@@ -1,20 +1,15 @@
-//! Batches out and requests in, over TCP or a Unix socket.
+//! The client's end of a socket, and what both ends share.
 
-mod address;
 mod client;
-mod connection;
-mod requests;
-mod server;
-mod stream;
+pub(crate) mod stream;
 
 use std::io::Read as _;
 use std::path::Path;
 
-pub use address::{Address, running_apps};
 pub use client::{Client, Error, Requester, Wants};
-pub(crate) use server::{Server, ServerOptions};
 
-pub use crate::capture::Request;
+pub use crate::address::{Address, running_apps};
+use crate::model::Request;
 
 pub const MAX_CLIENTS: usize = 32;
 /// The limit for a message from a client.

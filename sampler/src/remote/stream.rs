@@ -10,13 +10,13 @@ use std::time::{Duration, Instant};
 use rustix::net::sockopt::{self, Timeout};
 use rustix::net::{RecvFlags, SendFlags, Shutdown};
 
-use super::address::{self, Address};
+use crate::address::{self, Address};
 
 const CONNECT_PATIENCE: Duration = Duration::from_secs(5);
 
 /// A connected socket. Clones share it, and no write raises `SIGPIPE`.
 #[derive(Clone, Debug)]
-pub(super) struct Stream {
+pub(crate) struct Stream {
     socket: Arc<OwnedFd>,
     /// When reads through this clone begin to fail, however slowly the bytes trickle in.
     pub read_deadline: Option<Instant>,

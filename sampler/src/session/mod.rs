@@ -1,138 +1,145 @@
-//! The process's one running sampler, and the calls that steer it from any thread.
+//! The process's one running session, and the calls that steer it from any thread.
 
-mod builder;
-pub(crate) mod feed;
-mod ids;
+mod controls;
+mod feed;
+mod flight;
+mod in_process;
 mod outputs;
+mod recorder;
+mod requests;
 mod sampler;
+mod server;
 mod summary_file;
+mod worker;
 
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32};
-use std::sync::{Arc, Mutex, Once, PoisonError, TryLockError};
+use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError, TryLockError};
 use std::time::Duration;
 
 use arc_swap::ArcSwapOption;
-pub use builder::BatchBuilder;
-pub(crate) use builder::OVERFLOW_NAME;
-pub use feed::Feed;
-pub(crate) use outputs::Outcome;
-pub(crate) use sampler::Controls;
-pub use sampler::{Command, Options, Sampler};
+pub use controls::Command;
+pub use feed::{Analysed, Delivery, Feed};
+pub use flight::FlightRecorder;
+pub use sampler::{Options, Sampler};
 
 use crate::analysis::{Figures, Summary};
-use crate::display::Display;
-use crate::settings::{self, DriverCalls, Setting, SettingError, Settings};
-use crate::{COMPILED_IN, clock, diagnostics, os, recording};
+use crate::process::{self, is_forked_child};
+use crate::settings::{self, Setting, SettingError, Settings};
+use crate::{COMPILED_IN, clock, diagnostics, os, recording, tunables};
 
 /// How long a caller waits for the sampler before going on without it.
 pub const PATIENCE: Duration = Duration::from_secs(3);
 
+/// What one start passes on to the next.
+struct Lifecycle {
+    ignores_environment: bool,
+}
+
 static CURRENT: ArcSwapOption<Sampler> = ArcSwapOption::const_empty();
 /// Orders starts and shutdowns.
-static LIFECYCLE: Mutex<()> = Mutex::new(());
-static STARTS: AtomicU32 = AtomicU32::new(0);
+static LIFECYCLE: Mutex<Lifecycle> = Mutex::new(Lifecycle { ignores_environment: false });
 /// `GL_RENDERER` and `GL_VERSION`. A context states them once, and may outlive a sampler.
 static RENDERER: ArcSwapOption<[String; 2]> = ArcSwapOption::const_empty();
-/// A forked child has none of our threads, and our locks may be held for ever in it.
-static FORKED: AtomicBool = AtomicBool::new(false);
-static IS_EXITING: AtomicBool = AtomicBool::new(false);
-static KEEPS_SHADERS: AtomicBool = AtomicBool::new(false);
-static TIMES_GPU_BLOCKS: AtomicBool = AtomicBool::new(false);
-static DRIVER_CALLS: AtomicU8 = AtomicU8::new(DriverCalls::Expensive as u8);
+
+fn lifecycle() -> Option<MutexGuard<'static, Lifecycle>> {
+    (COMPILED_IN && !is_forked_child())
+        .then(|| LIFECYCLE.lock().unwrap_or_else(PoisonError::into_inner))
+}
+
+/// `None` also while a start or a shutdown is under way.
+fn idle_lifecycle() -> Option<MutexGuard<'static, Lifecycle>> {
+    match (COMPILED_IN && !is_forked_child()).then(|| LIFECYCLE.try_lock())? {
+        Ok(lifecycle) => Some(lifecycle),
+        Err(TryLockError::Poisoned(poisoned)) => Some(poisoned.into_inner()),
+        Err(TryLockError::WouldBlock) => None,
+    }
+}
 
 /// Starts sampling. Returns false, and changes nothing, if it has started already or cannot start.
 ///
 /// Making an overlay starts it with the defaults, so call this first to choose settings, or to
-/// sample with no overlay.
+/// sample with no overlay. Earlier calls such as `set_view` count, unless a setting says otherwise.
 pub fn start(settings: Settings) -> bool {
-    if !COMPILED_IN || FORKED.load(Relaxed) {
-        return false;
-    }
-    let _lifecycle = LIFECYCLE.lock().unwrap_or_else(PoisonError::into_inner);
-    if current().is_some() {
-        return false;
-    }
-    static HANDLERS: Once = Once::new();
-    HANDLERS.call_once(|| os::on_exit_and_fork(at_exit, in_forked_child));
-    os::dismiss_injected_copy(&raw const CURRENT as _);
-    clock::choose_ticks();
+    lifecycle().is_some_and(|mut lifecycle| lifecycle.start(settings))
+}
 
-    let settings = settings::resolve(settings);
-    settings.iter().for_each(apply_to_process);
-    match Sampler::start(Options { settings, in_app: true, ..Options::default() }) {
-        Ok(sampler) => {
-            CURRENT.store(Some(Arc::new(sampler)));
-            STARTS.fetch_add(1, SeqCst);
-            send_renderer();
-            recording::set_sampling(true);
-            true
+/// Starts sampling for a new overlay, unless another thread is just starting or ending it.
+/// An app that has shut the environment out is not opened to it by this.
+pub fn start_by_default() {
+    if let Some(mut lifecycle) = idle_lifecycle() {
+        let mut settings = Settings::new();
+        settings.ignores_environment = lifecycle.ignores_environment;
+        lifecycle.start(settings);
+    }
+}
+
+impl Lifecycle {
+    fn start(&mut self, settings: Settings) -> bool {
+        if current().is_some() {
+            return false;
         }
-        Err(error) => {
-            diagnostics::warn(format_args!("cannot start sampling: {error}"));
-            false
+        static HANDLERS: Once = Once::new();
+        HANDLERS.call_once(|| os::on_exit_and_fork(at_exit, in_forked_child));
+        os::dismiss_injected_copy(&raw const CURRENT as _);
+        clock::choose_ticks();
+
+        self.ignores_environment = settings.ignores_environment;
+        let settings = settings::resolve(settings);
+        let options = Options { settings: settings.clone(), in_app: true, ..Options::default() };
+        match Sampler::start(options) {
+            Ok(sampler) => {
+                settings.iter().for_each(in_process::apply);
+                CURRENT.store(Some(Arc::new(sampler)));
+                process::STARTS.fetch_add(1, SeqCst);
+                send_renderer();
+                recording::set_sampling(true);
+                true
+            }
+            Err(error) => {
+                diagnostics::warn(format_args!("cannot start sampling: {error}"));
+                false
+            }
         }
     }
 }
 
 /// Stops sampling and finishes the files that were asked for. This also happens at exit.
+///
+/// The settings go back to their defaults, and so do the view and the recording switch.
 pub fn shutdown() {
-    if COMPILED_IN && !FORKED.load(Relaxed) {
-        let _lifecycle = LIFECYCLE.lock().unwrap_or_else(PoisonError::into_inner);
-        stop();
+    if let Some(_lifecycle) = lifecycle()
+        && stop()
+    {
+        in_process::restore_defaults();
     }
 }
 
-fn stop() {
+/// Returns whether it was running.
+fn stop() -> bool {
     recording::set_sampling(false);
-    if let Some(sampler) = CURRENT.swap(None) {
-        sampler.stop();
-    }
-}
-
-/// Whether the process has called `exit`. Its other threads may still be recording.
-pub fn is_exiting() -> bool {
-    IS_EXITING.load(SeqCst)
+    CURRENT.swap(None).inspect(|sampler| sampler.stop()).is_some()
 }
 
 extern "C" fn at_exit() {
-    IS_EXITING.store(true, SeqCst);
-    if FORKED.load(Relaxed) {
-        return;
-    }
+    process::IS_EXITING.store(true, SeqCst);
     // A signal handler may have called `exit` while this very thread holds the lock.
-    let lifecycle = LIFECYCLE.try_lock();
-    if !matches!(lifecycle, Err(TryLockError::WouldBlock)) {
+    if let Some(_lifecycle) = idle_lifecycle() {
         diagnostics::contain("the shutdown", stop);
     }
 }
 
-extern "C" fn toggle_on_signal(_: i32) {
-    crate::display::toggle();
-}
-
 extern "C" fn in_forked_child() {
-    FORKED.store(true, Relaxed);
+    process::IS_FORKED_CHILD.store(true, Relaxed);
     recording::set_sampling(false);
 }
 
-#[inline]
-pub fn is_forked_child() -> bool {
-    FORKED.load(Relaxed)
-}
-
 pub fn current() -> Option<Arc<Sampler>> {
-    if COMPILED_IN && !FORKED.load(Relaxed) { CURRENT.load_full() } else { None }
+    if COMPILED_IN && !is_forked_child() { CURRENT.load_full() } else { None }
 }
 
 /// Passes a command to the running sampler without waiting. Returns whether it was taken.
 pub fn send(command: Command) -> bool {
     current().is_some_and(|sampler| sampler.send(command))
-}
-
-/// Differs for each sampler of the process. A new one knows nothing that was sent to the last.
-pub fn run_number() -> u32 {
-    STARTS.load(SeqCst)
 }
 
 /// Tells this sampler, and every later one, what the app renders with.
@@ -159,37 +166,12 @@ pub fn set(key: &str, value: impl ToString) -> Result<(), SettingError> {
     }
 }
 
-/// The part of a setting that the app's threads read directly.
-pub fn apply_to_process(setting: &Setting) {
-    Display::update(|display| setting.apply_to(display));
-    match *setting {
-        Setting::Shaders(on) => KEEPS_SHADERS.store(on, Relaxed),
-        Setting::GpuBlocks(on) => TIMES_GPU_BLOCKS.store(on, Relaxed),
-        Setting::Groups(ref path) => crate::groups::choose_file(path),
-        Setting::ToggleSignal(number) => os::on_signal(number, toggle_on_signal),
-        Setting::Blocks(on) => recording::set_recording(on),
-        Setting::DriverCalls(which) => DRIVER_CALLS.store(which as u8, Relaxed),
-        _ => {}
+/// Sets a tunable as a person would type it. A change leaves a mark.
+pub fn tune(name: &str, value: impl ToString) -> Result<(), SettingError> {
+    if let Some(change) = tunables::edit(name, &value.to_string())? {
+        send(Command::Mark(change));
     }
-}
-
-/// Whether the GLSL of linked programs is recorded.
-pub fn keeps_shaders() -> bool {
-    KEEPS_SHADERS.load(Relaxed)
-}
-
-#[inline]
-pub fn times_gpu_blocks() -> bool {
-    TIMES_GPU_BLOCKS.load(Relaxed)
-}
-
-#[inline]
-pub fn driver_calls() -> DriverCalls {
-    match DRIVER_CALLS.load(Relaxed) {
-        0 => DriverCalls::Off,
-        1 => DriverCalls::Expensive,
-        _ => DriverCalls::All,
-    }
+    Ok(())
 }
 
 /// The figures as of the last period, also while the overlay is hidden. This never waits.

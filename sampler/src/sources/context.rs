@@ -3,11 +3,12 @@ use std::fs::File;
 use std::io::Read as _;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 
 use arc_swap::ArcSwap;
 
 use crate::model::Text;
-use crate::settings::Setting;
+use crate::settings::{Config, Setting};
 use crate::sorting;
 
 /// No kernel file of interest is longer. The rest of one that is, is left unread.
@@ -31,27 +32,21 @@ pub struct Context {
     pub root: PathBuf,
     /// The app, as `proc` numbers it; `None` when a device is watched with no app.
     pub own_pid: Option<u32>,
-    /// The settings at the start. Of two for one key, the later counts.
-    pub settings: Arc<[Setting]>,
-    pub watch: Arc<ArcSwap<Watch>>,
+    /// The settings at the start.
+    pub(super) config: Arc<Config>,
+    pub(super) watch: Arc<ArcSwap<Watch>>,
+    /// The CPU time that the app has spent inside llvmpipe's draw calls so far.
+    pub(super) tiler_ns: Arc<AtomicU64>,
 }
 
 impl Context {
     pub fn new(settings: &[Setting], in_app: bool) -> Self {
-        let root = settings.iter().rev().find_map(|setting| match setting {
-            Setting::Root(root) => Some(root.clone()),
-            _ => None,
-        });
-        let root = root.unwrap_or_else(|| "/".into());
+        let config = Arc::new(Config::with(settings));
+        let root = config.root.clone();
         // In a container that mounts the host's `proc`, our own idea of our pid is another one.
         let listed_pid = || root.join("proc/self").read_link().ok()?.to_str()?.parse().ok();
         let own_pid = in_app.then(|| listed_pid().unwrap_or_else(std::process::id));
-        Self { root, own_pid, settings: settings.into(), watch: Arc::default() }
-    }
-
-    pub fn is_tracing(&self) -> bool {
-        let latest = self.settings.iter().rfind(|setting| matches!(setting, Setting::Ftrace(_)));
-        latest == Some(&Setting::Ftrace(true))
+        Self { root, own_pid, config, watch: Arc::default(), tiler_ns: Arc::default() }
     }
 
     /// The text of a file under the root, or why it cannot be had.

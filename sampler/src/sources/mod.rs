@@ -8,7 +8,6 @@ mod files;
 mod ftrace;
 mod gpus;
 mod pvrscope;
-mod report;
 mod schedule;
 mod software;
 mod system;
@@ -19,9 +18,10 @@ use std::time::Duration;
 
 pub use context::Context;
 pub use ftrace::{SavedTrace, is_text_trace};
-pub use report::{DeviceWork, Reading, Report, Value};
-pub use software::add_tiler_time;
 pub(crate) use workers::Sources;
+
+pub use crate::model::Report;
+use crate::model::{DeviceWork, Reading, Value};
 
 /// Which of two counters for one figure is shown. One that only carries a reason has rank 0.
 mod rank {

@@ -3,7 +3,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::time::Duration;
 
 use super::busy::BusyMeter;
@@ -45,15 +44,6 @@ const NO_WORKERS: &str = "llvmpipe has no rasteriser threads, as on one core; se
 const NO_HOOKS: &str = "draw calls are not timed; a GL app can load GL through timed_loader";
 const NOT_THE_APP: &str = "llvmpipe's tiler runs inside draw calls, which only the app can time";
 const MAX_PROCESSES: usize = 64;
-
-static TILER_NS: AtomicU64 = AtomicU64::new(0);
-static DRAWS_ARE_TIMED: AtomicBool = AtomicBool::new(false);
-
-/// Books CPU time that this process spent inside llvmpipe's draw calls.
-pub fn add_tiler_time(cpu_ns: u64) {
-    TILER_NS.fetch_add(cpu_ns, Relaxed);
-    DRAWS_ARE_TIMED.store(true, Relaxed);
-}
 
 /// The rasteriser threads of one process.
 #[derive(Default)]
@@ -122,17 +112,17 @@ impl Software {
             own: Rasterisers::default(),
             others: BTreeMap::new(),
             next_search_ns: 0,
-            tiler_ns: TILER_NS.load(Relaxed),
+            tiler_ns: 0,
             tiler_meter: BusyMeter::default(),
         }
     }
 
     fn tiler_pct(&mut self, window_ns: u64) -> Value {
-        if !DRAWS_ARE_TIMED.load(Relaxed) {
+        let before_ns = std::mem::replace(&mut self.tiler_ns, self.context.tiler_ns.load(Relaxed));
+        if self.tiler_ns == 0 {
             return Err(NO_HOOKS.into());
         }
-        let before_ns = std::mem::replace(&mut self.tiler_ns, TILER_NS.load(Relaxed));
-        self.tiler_meter.load_pct(self.tiler_ns - before_ns, window_ns)
+        self.tiler_meter.load_pct(self.tiler_ns.wrapping_sub(before_ns), window_ns)
     }
 
     /// Returns whether the app renders in software.

@@ -2,15 +2,16 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, TryRecvError};
 
 use super::context::Watch;
 use super::{Context, Report, SourceEntry};
+use crate::builder::BatchBuilder;
 use crate::clock::{self, SECOND_NS};
 use crate::model::{Batch, Definition, SourceState, WHOLE};
-use crate::session::BatchBuilder;
 use crate::{diagnostics, os, sorting};
 
 /// How long a process stays watched after a GPU source last reported it.
@@ -73,6 +74,10 @@ impl Sources {
         for worker in &self.workers {
             let _ = worker.requests.try_send(Request::SelectCounterGroup(group));
         }
+    }
+
+    pub fn add_tiler_time(&self, cpu_ns: u64) {
+        self.context.tiler_ns.fetch_add(cpu_ns, Relaxed);
     }
 
     pub fn set_software_rendered(&self, software_rendered: bool) {

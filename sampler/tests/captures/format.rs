@@ -4,8 +4,8 @@ use flatbuffers::FlatBufferBuilder;
 use proptest::prelude::*;
 use tilescope_sampler::analysis::Analysis;
 use tilescope_sampler::capture::{self, Capture, Error, Message, decode, encode, framing};
+use tilescope_sampler::model::MAX_TEXT_BYTES;
 use tilescope_sampler::model::*;
-use tilescope_sampler::recording::MAX_TEXT_BYTES;
 use tilescope_testkit::Tree;
 
 use crate::sample;
@@ -203,10 +203,10 @@ fn other_files_are_refused_with_the_cause() {
 fn a_catalog_is_in_force_from_the_start_of_a_new_capture() {
     let tree = Tree::new();
     let (path, batches) = (tree.path().join("a.tsc"), sample::batches());
-    let mut analysis = Analysis::default();
-    analysis.push(&batches[0]);
-    capture::write_new(&path, &analysis.catalog, &batches[2..]).unwrap();
-    let again = capture::write_new(&path, &analysis.catalog, []).unwrap_err();
+    let mut catalog = tilescope_sampler::model::Catalog::default();
+    batches[0].definitions.iter().for_each(|definition| _ = catalog.apply(definition));
+    capture::write_new(&path, &catalog, &batches[2..]).unwrap();
+    let again = capture::write_new(&path, &catalog, []).unwrap_err();
     assert_eq!(again.kind(), std::io::ErrorKind::AlreadyExists);
     let read: Vec<_> = capture::open(&path).unwrap().collect();
     assert_eq!(catalog_of(&read), catalog_of(&batches));
@@ -220,6 +220,23 @@ fn a_version_1_capture_still_opens() {
     assert_eq!(warnings, [""; 0]);
     assert_eq!(without_definitions(&batches), without_definitions(&sample::batches()));
     assert_eq!(catalog_of(&batches), catalog_of(&sample::batches()));
+}
+
+#[test]
+fn what_version_1_1_added_survives() {
+    use tilescope_sampler::model::{Frame, Partial, Span, SpanKind};
+    let frames = vec![Frame { is_hooked: true, partial: Partial::VERTICES, ..Frame::default() }];
+    let kinds = (0..=u8::MAX).filter_map(SpanKind::from_number);
+    let spans = Vec::from_iter(kinds.map(|kind| Span { kind, ..Span::default() }));
+    let schema = include_str!("../../../schema/tilescope.fbs");
+    let listed = schema.split("enum SpanKind : ubyte {").nth(1).unwrap().split('}').next().unwrap();
+    let names = spans.iter().map(|span| format!("{:?}", span.kind));
+    assert!(
+        listed.split(',').map(str::trim).eq(names),
+        "the schema numbers them as the model does"
+    );
+    let batch = Batch { frames, spans, ..Batch::default() };
+    assert_eq!(decode(&encode(&Message::Batch(&batch))[16..]).unwrap(), Message::Batch(batch));
 }
 
 #[test]

@@ -4,8 +4,9 @@ use std::os::unix::net::{UnixListener, UnixStream};
 
 use tilescope_sampler::capture::{Capture, framing};
 use tilescope_sampler::display::{self, View};
+use tilescope_sampler::model::Request;
 use tilescope_sampler::model::{Batch, Definition, EventKind};
-use tilescope_sampler::remote::{self, Address, Client, MAX_CLIENTS, Request, Wants};
+use tilescope_sampler::remote::{self, Address, Client, MAX_CLIENTS, Wants};
 use tilescope_sampler::tunables::Tunable;
 use tilescope_sampler::{recording, session};
 use tilescope_testkit::{Tree, in_own_process, wait_for};

@@ -77,6 +77,8 @@ pub fn batch(index: u64) -> Batch {
         draws: 6,
         vertices: 7,
         upload_bytes: 8,
+        // The rest came after version 1.0, whose fixture is compared with this.
+        ..Frame::default()
     };
     let block = Span { start_ns, end_ns: start_ns + 900, name: 1, owner: 481, ..Span::default() };
     let (device, engine) = (2, Engine::Renderer);

@@ -1,6 +1,7 @@
 use tilescope_sampler::model::{Catalog, MAX_TUNABLES};
 use tilescope_sampler::session;
-use tilescope_sampler::tunables::{Tunable, tune};
+use tilescope_sampler::session::tune;
+use tilescope_sampler::tunables::Tunable;
 use tilescope_testkit::in_own_process;
 
 use crate::recording::start;

@@ -1,7 +1,7 @@
 use tilescope_sampler::analysis::{DeviceView, Lookup, Values};
+use tilescope_sampler::builder::BatchBuilder;
 use tilescope_sampler::clock::SECOND_NS;
 use tilescope_sampler::model::{Batch, Catalog, Engine, SourceState};
-use tilescope_sampler::session::BatchBuilder;
 use tilescope_sampler::settings::Setting;
 use tilescope_sampler::sources::{self, Context, Report, Source};
 use tilescope_testkit::Tree;

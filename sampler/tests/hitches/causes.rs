@@ -276,5 +276,5 @@ fn too_little_evidence_is_unknown_and_says_why() {
     let mut batches = in_update(app, |app| app.run(150.0)).batches();
     let loss = Event::data_loss(batches[21].start_ns, batches[21].end_ns, 5, "a full ring");
     batches[21].events.push(loss);
-    assert_eq!(analyse(&batches).figures(None).hitches[0].cause, Cause::Unknown);
+    assert_eq!(analyse(&batches).all_figures().of(None).hitches[0].cause, Cause::Unknown);
 }

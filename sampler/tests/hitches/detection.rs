@@ -124,7 +124,10 @@ fn a_reset_clears_the_live_lists_but_not_the_summary() {
     let last = batches.last_mut().unwrap();
     last.events.push(Event::instant(EventKind::StatisticsReset, last.end_ns, ""));
     let analysis = analyse(&batches);
-    assert!(analysis.figures(None).hitches.is_empty() && analysis.worst_hitches(None).is_empty());
+    assert!(
+        analysis.all_figures().of(None).hitches.is_empty()
+            && analysis.worst_hitches(None).is_empty()
+    );
     assert!(analysis.summary().to_string().contains("Hitches     3"));
 }
 

@@ -2,9 +2,10 @@ use std::path::Path;
 use std::sync::Arc;
 
 use tilescope_sampler::analysis::Analysis;
-use tilescope_sampler::capture::{self, FlightRecorder};
+use tilescope_sampler::capture;
 use tilescope_sampler::clock::SECOND_NS;
-use tilescope_sampler::settings::parse_list;
+use tilescope_sampler::session::FlightRecorder;
+use tilescope_sampler::settings::{Config, parse_list};
 use tilescope_testkit::Tree;
 
 use crate::detection::loading_maps;
@@ -14,12 +15,12 @@ use crate::script::{App, analyse};
 fn record(app: &App, folder: &Path, settings: &str) -> Vec<String> {
     let (mut analysis, mut recorder) = (Analysis::default(), FlightRecorder::default());
     let settings = format!("hitch_dir={},{settings}", folder.display());
-    parse_list(&settings).for_each(|setting| recorder.change(&setting.unwrap()));
+    let config = Config::with(&Vec::from_iter(parse_list(&settings).map(Result::unwrap)));
     for batch in app.batches() {
         analysis.push(&batch);
-        recorder.offer(&Arc::new(batch), &analysis);
+        recorder.offer(&Arc::new(batch), &analysis.catalog, &analysis, &config);
     }
-    recorder.finish(&analysis);
+    recorder.finish(&analysis, &config);
     let entries = std::fs::read_dir(folder).into_iter().flatten();
     let mut names =
         Vec::from_iter(entries.map(|it| it.unwrap().file_name().into_string().unwrap()));

@@ -9,10 +9,9 @@ fn figures(gpu: Gpu, frame: impl Fn(&mut App)) -> Figures {
     let mut app = App::new(gpu);
     (0..150).for_each(|_| frame(&mut app));
     let analysis = app.analysis();
-    let (figures, summary) = (analysis.figures(None), analysis.summary().to_string());
-    let limit = figures.bound.to_string().replace("Limit ", "");
-    assert!(summary.contains(&format!("Limit       {limit}")), "{summary}");
-    figures
+    let (figures, summary) = (analysis.all_figures().of(None), analysis.summary().to_string());
+    assert!(summary.contains(&format!("Limit       {}", figures.bound)), "{summary}");
+    Figures::clone(&figures)
 }
 
 fn finish(app: &mut App, wait: impl FnOnce(&mut App)) {
@@ -158,8 +157,8 @@ fn the_summary_has_the_limit_that_held_longest_and_a_stopped_app_has_none_now() 
         app.present();
     }
     app.light_frames(150);
-    assert_eq!(app.analysis().figures(None).bound, Bound::Paced);
+    assert_eq!(app.analysis().all_figures().of(None).bound, Bound::Paced);
     app.sleep(20_000.0);
-    assert_eq!(app.analysis().figures(None).bound, Bound::Unknown);
+    assert_eq!(app.analysis().all_figures().of(None).bound, Bound::Unknown);
     assert!(app.analysis().summary().to_json().contains(r#""bound":"cpu""#));
 }

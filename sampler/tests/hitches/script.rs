@@ -256,7 +256,7 @@ impl App {
     }
 
     pub fn hitches(&self) -> Vec<HitchGroup> {
-        self.analysis().figures(None).hitches
+        self.analysis().all_figures().of(None).hitches.clone()
     }
 
     /// The cause and detail of the one group of hitches.

@@ -12,7 +12,7 @@ use std::sync::{Arc, LazyLock};
 
 use tilescope_sampler::clock::{self, SECOND_NS};
 use tilescope_sampler::model::Role;
-use tilescope_sampler::session::BatchBuilder;
+use tilescope_sampler::builder::BatchBuilder;
 use tilescope_sampler::settings::Setting;
 use tilescope_sampler::sources::{self, Context, Report};
 

@@ -8,9 +8,11 @@
 use std::hint::black_box;
 
 use tilescope_sampler::capture::framing::HEADER_BYTES;
-use tilescope_sampler::capture::{Message, Request, decode, encode};
+use tilescope_sampler::model::Request;
+use tilescope_sampler::capture::{Message, decode, encode};
 use tilescope_sampler::settings::{Setting, parse_list};
-use tilescope_sampler::tunables::{self, Tunable};
+use tilescope_sampler::tunables::Tunable;
+use tilescope_sampler::session;
 
 fn declare_tunables() {
     std::mem::forget((
@@ -41,7 +43,7 @@ libfuzzer_sys::fuzz_target!(init: declare_tunables(), |bytes: &[u8]| {
         payload.iter_mut().zip(flips.iter().skip(1)).for_each(|(byte, flip)| *byte ^= flip);
         match decode(&payload) {
             Ok(Message::Request(Request::Set { key, value })) => _ = Setting::parse(&key, &value),
-            Ok(Message::Request(Request::Tune { name, value })) => _ = tunables::tune(&name, value),
+            Ok(Message::Request(Request::Tune { name, value })) => _ = session::tune(&name, value),
             _ => {}
         }
     }

@@ -10,7 +10,7 @@ mod trace;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use tilescope_sampler::model::{Catalog, EventKind, Role, SpanKind, WHOLE};
+use tilescope_sampler::model::{Catalog, EventKind, Role, WHOLE};
 
 use self::sheet::Sheet;
 use super::input::{Input, Pass, Piece};
@@ -71,27 +71,6 @@ pub fn run(Arguments { input, what, output }: &Arguments) -> Result<()> {
 }
 
 /// These keys are in users' scripts, so they never change.
-fn span_key(kind: SpanKind) -> &'static str {
-    match kind {
-        SpanKind::Block => "block",
-        SpanKind::Draw => "draw",
-        SpanKind::FirstDraw => "first_draw",
-        SpanKind::Swap => "swap",
-        SpanKind::BindFramebuffer => "bind_framebuffer",
-        SpanKind::Upload => "upload",
-        SpanKind::ReadBack => "read_back",
-        SpanKind::Compile => "compile",
-        SpanKind::Wait => "wait",
-        SpanKind::CreateFence => "create_fence",
-        SpanKind::GpuBlock => "gpu_block",
-        SpanKind::Task => "task",
-        SpanKind::PartialRender => "partial_render",
-        SpanKind::Queued => "queued",
-        SpanKind::Enqueue => "enqueue",
-        SpanKind::FenceSignal => "fence_signal",
-    }
-}
-
 fn event_key(kind: EventKind) -> &'static str {
     match kind {
         EventKind::DataLoss => "data_loss",

@@ -6,7 +6,7 @@ use tilescope_sampler::model::{Role, Span, SpanKind};
 
 use super::sheet::Cell::{self, Count, Empty, Milliseconds, Number, Text};
 use super::sheet::Sheet;
-use super::{device_name, event_key, span_key};
+use super::{device_name, event_key};
 use crate::captures::input::Piece;
 
 impl Piece<'_> {
@@ -35,12 +35,13 @@ fn is_user_timing(span: &Span) -> bool {
 }
 
 pub const FRAMES: &str = "surface,frame,end_s,duration_ms,tid,cpu_ms,sleeps,preemptions,\
-    major_faults,overlay_ms,draws,vertices,upload_bytes";
+    major_faults,overlay_ms,draws,vertices,upload_bytes,partial";
 
 pub fn frames(sheet: &mut Sheet<'_>, piece: &Piece<'_>) -> Result<()> {
     piece.batch.frames.iter().try_for_each(|frame| {
         let has_usage = frame.cpu_ns > 0;
-        let is_hooked = frame.draws > 0 || frame.upload_bytes > 0;
+        let (is_hooked, partial) =
+            (frame.has_counts(), Vec::from_iter(frame.partial.keys()).join(" "));
         sheet.row(&[
             Count(frame.surface.into()),
             Count(frame.number),
@@ -55,6 +56,7 @@ pub fn frames(sheet: &mut Sheet<'_>, piece: &Piece<'_>) -> Result<()> {
             Count(frame.draws.into()).when(is_hooked),
             Count(frame.vertices).when(is_hooked),
             Count(frame.upload_bytes).when(is_hooked),
+            Text(&partial),
         ])
     })
 }
@@ -75,7 +77,7 @@ pub fn user_timing(sheet: &mut Sheet<'_>, piece: &Piece<'_>) -> Result<()> {
         sheet.row(&[
             piece.time(span.start_ns),
             Milliseconds(span.duration_ns()),
-            Text(span_key(span.kind)),
+            Text(span.kind.key()),
             Text(piece.catalog.name(span.name)),
             Cell::id(span.owner),
             piece.thread(span.owner),
@@ -94,7 +96,7 @@ pub fn tasks(sheet: &mut Sheet<'_>, piece: &Piece<'_>) -> Result<()> {
         sheet.row(&[
             piece.time(span.start_ns),
             Milliseconds(span.duration_ns()),
-            Text(span_key(span.kind)),
+            Text(span.kind.key()),
             Text(piece.catalog.name(span.name)),
             pid,
             tid,
@@ -151,7 +153,7 @@ pub fn raw(sheet: &mut Sheet<'_>, piece: &Piece<'_>) -> Result<()> {
     for span in &batch.spans {
         let [pid, tid, device, engine] = piece.place(span);
         let rest = [pid, tid, device, engine, Empty, Cell::id(span.count)];
-        row(span.start_ns, span.end_ns, span_key(span.kind), catalog.name(span.name), &rest)?;
+        row(span.start_ns, span.end_ns, span.kind.key(), catalog.name(span.name), &rest)?;
     }
     for mark in &batch.marks {
         row(mark.time_ns, mark.time_ns, "mark", &mark.text, &[app, Cell::id(mark.tid)])?;

@@ -6,7 +6,7 @@ use std::io::{Result, Write};
 
 use tilescope_sampler::model::{Catalog, Definition, Engine, Span, SpanKind, WHOLE};
 
-use super::{device_name, event_key, series_label, span_key};
+use super::{device_name, event_key, series_label};
 use crate::captures::input::{Input, Pass, Piece};
 
 /// Above every real process and thread id.
@@ -192,7 +192,7 @@ impl Trace<'_> {
         ];
         let slice = Slice {
             name: catalog.name(span.name),
-            category: span_key(span.kind),
+            category: span.kind.key(),
             start_ns: span.start_ns,
             end_ns: span.end_ns,
             details: &details.map(|(key, value)| (key, value.into())),

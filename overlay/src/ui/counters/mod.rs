@@ -1,20 +1,18 @@
 //! The tree of counters.
 
-mod board;
-mod directory;
 mod sheets;
 
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
-pub(super) use board::{Board, Edit};
-use directory::Branch;
-pub(super) use directory::{Entry, Formula};
 use egui::Ui;
+use tilescope_sampler::analysis::counters::{Branch, Entry};
 use tilescope_sampler::groups::{Derived, Groups, folded};
 
-use super::prompt::{Prompt, Purpose};
-use super::scene::{Host, Scene, Shared};
+use super::board::Board;
+use super::prompt::{Edit, Prompt, Purpose};
+use super::scene::{Host, Scene};
+use super::shared::Shared;
 use super::widgets::{self, Table};
 use super::{format, theme};
 
@@ -58,7 +56,9 @@ pub(super) fn pinned(board: &mut Board, scene: Scene<'_>) -> Vec<(String, String
         board.refresh(scene);
     }
     let row = |reference: &String| match board.directory.find(reference) {
-        Ok(entry) => (entry.name.clone(), format::compact(entry.current(scene), &entry.unit)),
+        Ok(entry) => {
+            (entry.title(scene.catalog), format::compact(scene.value_of(entry), &entry.unit))
+        }
         Err(_) => (reference.clone(), "–".into()),
     };
     board.groups.pinned.iter().map(row).collect()
@@ -197,13 +197,15 @@ impl Counters {
         let this = Some(Sheet::Properties(entry.reference.clone()));
         let row = table.row(ui, self.sheet == this, || {
             let figures = self.figures.entry(entry.reference.clone()).or_insert_with(|| {
-                let spread = entry.spread(scene, self.figures_ns.0.start, self.figures_ns.0.end);
-                [entry.current(scene), spread.mean(), spread.min, spread.max]
+                let spread =
+                    entry.spread(scene.samples(), self.figures_ns.0.start, self.figures_ns.0.end);
+                [scene.value_of(entry), spread.mean(), spread.min, spread.max]
             });
             // A long unit goes with the name, so that the figures keep their room.
+            let title = entry.title(scene.catalog);
             let (name, unit) = match entry.unit.chars().count() {
-                0..=2 => (format!("  {}", entry.name), &entry.unit[..]),
-                _ => (format!("  {} ({})", entry.name, entry.unit), ""),
+                0..=2 => (format!("  {title}"), &entry.unit[..]),
+                _ => (format!("  {title} ({})", entry.unit), ""),
             };
             let figures = figures.iter().take(figure_count).map(|it| format::compact(*it, unit));
             [name].into_iter().chain(figures).collect()

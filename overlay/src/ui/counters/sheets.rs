@@ -4,18 +4,20 @@ use std::collections::BTreeSet;
 
 use egui::{Rect, Ui};
 use tilescope_sampler::groups::{Equation, Format, Group};
-use tilescope_sampler::remote::Request;
+use tilescope_sampler::model::Request;
 use tilescope_sampler::sorting;
 
-use super::{Edit, Entry, ask};
-use crate::ui::scene::{Host, Scene, Shared};
+use super::ask;
+use crate::ui::prompt::Edit;
+use crate::ui::scene::{Host, Scene};
+use crate::ui::shared::Shared;
 use crate::ui::{format, theme, widgets};
+use tilescope_sampler::analysis::counters::Entry;
 
 /// Why a counter has no value.
 fn absence(entry: &Entry, scene: Scene<'_>) -> String {
-    let Some(counter) = entry.counter(scene) else {
-        let gap = "an input has a gap, or the result is not a finite number";
-        return entry.formula.as_ref().err().map_or(gap.into(), String::clone);
+    let Some(counter) = entry.counter(scene.catalog) else {
+        return entry.why_underived();
     };
     let groups = &counter.info.groups;
     match (&counter.absent, active_hardware_group(scene)) {
@@ -32,15 +34,15 @@ fn active_hardware_group(scene: Scene<'_>) -> Option<u32> {
 }
 
 fn facts(entry: &Entry, scene: Scene<'_>, shared: &Shared) -> Vec<(&'static str, String)> {
-    let (now, window_ns) = (entry.current(scene), shared.window_ns(scene));
-    let spread = entry.spread(scene, window_ns.start, window_ns.end);
+    let (now, window_ns) = (scene.value_of(entry), shared.window_ns(scene));
+    let spread = entry.spread(scene.samples(), window_ns.start, window_ns.end);
     let figures = [("Now", now), ("Mean", spread.mean()), ("Min", spread.min), ("Max", spread.max)];
     let known = figures.into_iter().filter(|(_, value)| value.is_finite());
     let mut facts: Vec<_> =
         known.map(|(name, it)| (name, format::quantity(it, &entry.unit))).collect();
     facts.push(("Over", format::time(window_ns.end - window_ns.start)));
     facts.extend(now.is_nan().then(|| ("Absent", absence(entry, scene))));
-    if let Some(info) = entry.counter(scene).map(|counter| &counter.info) {
+    if let Some(info) = entry.counter(scene.catalog).map(|counter| &counter.info) {
         let groups: Vec<_> = info.groups.iter().map(u32::to_string).collect();
         facts.push(("Meaning", info.description.to_string()));
         facts.extend([("Source", info.source.to_string()), ("HW group", groups.join(", "))]);
@@ -51,7 +53,7 @@ fn facts(entry: &Entry, scene: Scene<'_>, shared: &Shared) -> Vec<(&'static str,
         facts.extend(inputs.into_iter().map(|input| {
             let found = shared.board.directory.find(&input.reference);
             let valued = |it: &Entry| {
-                format!("{} = {}", it.reference, format::compact(it.current(scene), &it.unit))
+                format!("{} = {}", it.reference, format::compact(scene.value_of(it), &it.unit))
             };
             ("Input", found.map_or_else(|why| why, valued))
         }));
@@ -70,8 +72,9 @@ pub(super) fn properties(
 ) -> bool {
     let board = &shared.board;
     let Ok(entry) = board.directory.find(reference) else { return false };
-    let (title, facts) = (entry.name.clone(), facts(entry, scene, shared));
-    let derived = board.derived(&entry.name).filter(|_| entry.counter(scene).is_none()).cloned();
+    let (title, facts) = (entry.title(scene.catalog), facts(entry, scene, shared));
+    let derived =
+        board.derived(&entry.name).filter(|_| entry.counter(scene.catalog).is_none()).cloned();
     let membership = |it: &Group| (it.name.clone(), board.lists(&it.counters, entry));
     let memberships: Vec<_> = board.groups.groups.iter().map(membership).collect();
     widgets::sheet(ui, area, &title, |ui| {

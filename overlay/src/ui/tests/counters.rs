@@ -1,6 +1,6 @@
 use tilescope_sampler::display::View;
 use tilescope_sampler::groups::Groups;
-use tilescope_sampler::remote::Request;
+use tilescope_sampler::model::Request;
 
 use super::{LARGE_PT, Rig, SMALL_PT};
 use crate::ui::Action;

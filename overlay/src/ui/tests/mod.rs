@@ -15,7 +15,7 @@ use tilescope_sampler::model::Batch;
 
 use super::{Host, Panels, theme};
 use crate::Input;
-use crate::history::History;
+use crate::history::Replay;
 use crate::input::Router;
 use crate::layout::Layout;
 
@@ -24,7 +24,7 @@ const LARGE_PT: [u32; 2] = [1097, 617];
 
 struct State {
     panels: Panels,
-    history: History,
+    history: Replay,
     view: View,
 }
 
@@ -44,7 +44,7 @@ impl Rig {
     fn showing(size_pt: [u32; 2], batches: impl Iterator<Item = Batch> + 'static) -> Self {
         let state = State {
             panels: Panels::new(Host::App, None),
-            history: History::default(),
+            history: Replay::default(),
             view: View::Full,
         };
         let harness =
@@ -56,7 +56,7 @@ impl Rig {
                         let whole = egui::UiBuilder::new().max_rect(ui.ctx().content_rect());
                         let ui = &mut ui.new_child(whole);
                         ui.set_clip_rect(ui.max_rect());
-                        panels.show(ui, history, *view);
+                        panels.show(ui, history.current(), *view);
                     },
                     state,
                 );

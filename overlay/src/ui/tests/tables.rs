@@ -1,5 +1,5 @@
 use egui::vec2;
-use tilescope_sampler::remote::Request;
+use tilescope_sampler::model::Request;
 
 use super::{LARGE_PT, Rig, SMALL_PT};
 use crate::ui::Action;

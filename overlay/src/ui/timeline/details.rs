@@ -2,11 +2,12 @@
 
 use egui::Ui;
 use tilescope_sampler::clock::SECOND_NS;
-use tilescope_sampler::model::{Engine, Frame, SpanKind};
+use tilescope_sampler::model::{Engine, Frame, Partial, SpanKind};
 
-use super::{Found, Selection, glsl, rows, spans};
+use super::{glsl, rows, spans};
 use crate::history::{Item, LaneKey};
 use crate::ui::scene::Scene;
+use crate::ui::selection::{Found, Selection};
 use crate::ui::{format, widgets};
 
 pub(super) type Facts = Vec<(String, String)>;
@@ -15,27 +16,6 @@ pub(super) fn title(selection: &Selection, scene: Scene<'_>) -> String {
     match selection {
         Selection::Span(Found { lane, item }) => spans::name(*lane, item, scene),
         Selection::Note(note) => note.title.into(),
-    }
-}
-
-fn kind(kind: SpanKind) -> &'static str {
-    match kind {
-        SpanKind::Block => "timing block",
-        SpanKind::Draw => "draw",
-        SpanKind::FirstDraw => "a program's first draw",
-        SpanKind::Swap => "swap",
-        SpanKind::BindFramebuffer => "change of target",
-        SpanKind::Upload => "upload",
-        SpanKind::ReadBack => "read-back",
-        SpanKind::Compile => "shader compile",
-        SpanKind::Wait => "wait for the GPU",
-        SpanKind::CreateFence => "new fence",
-        SpanKind::GpuBlock => "GPU block",
-        SpanKind::Task => "task",
-        SpanKind::PartialRender => "partial render: the parameter buffer was full",
-        SpanKind::Queued => "task in a queue",
-        SpanKind::Enqueue => "the kernel took a task",
-        SpanKind::FenceSignal => "fence signalled",
     }
 }
 
@@ -138,17 +118,26 @@ fn properties(
             facts.push(("Preempted", count(frame.preemptions.into())));
             facts.push(("Disk faults", count(frame.major_faults.into())));
         }
-        if frame.draws > 0 || frame.upload_bytes > 0 {
-            facts.extend([
-                ("Draws", count(frame.draws.into())),
-                ("Vertices", count(frame.vertices)),
-            ]);
-            facts.push(("Uploads", format::quantity(frame.upload_bytes as f64, "B")));
+        if frame.has_counts() {
+            for (name, which, text) in [
+                ("Draws", Partial::DRAWS, count(frame.draws.into())),
+                ("Vertices", Partial::VERTICES, count(frame.vertices)),
+                (
+                    "Uploads",
+                    Partial::UPLOAD_BYTES,
+                    format::quantity(frame.upload_bytes as f64, "B"),
+                ),
+            ] {
+                facts.push((
+                    name,
+                    if frame.partial.includes(which) { format!("at least {text}") } else { text },
+                ));
+            }
         }
         facts.push(("Overlay", format::time(frame.overlay_ns.into())));
         return facts;
     }
-    facts.push(("Kind", kind(item.kind).into()));
+    facts.push(("Kind", item.kind.label().into()));
     facts.extend((item.engine != Engine::Gpu).then(|| ("Engine", item.engine.label().into())));
     match item.kind {
         _ if item.count == 0 => {}

@@ -5,14 +5,14 @@ use tilescope_sampler::analysis::Spread;
 
 use super::axis::round_up;
 use super::spans::Brush;
-use crate::ui::counters::Formula;
 use crate::ui::{format, theme};
+use tilescope_sampler::analysis::counters::Formula;
 
 /// Samples are merged until they are a point wide. Their extremes stay, so no spike is lost.
 fn columns(brush: &Brush<'_>, formula: &Formula) -> Vec<(u64, u64, Spread)> {
     let ((from_ns, to_ns), point_ns) = (brush.axis.ends_ns(), brush.axis.ns_per_pt() as u64);
     let mut columns = Vec::<(u64, u64, Spread)>::new();
-    formula.visit(brush.scene, from_ns, to_ns, &mut |sample| {
+    formula.visit(brush.scene.samples(), from_ns, to_ns, &mut |sample| {
         if columns.last().is_none_or(|last| sample.end_ns.saturating_sub(last.0) > point_ns) {
             columns.push((sample.start_ns, 0, Spread::default()));
         }

@@ -22,44 +22,11 @@ pub(super) use search::suggestions;
 use tilescope_sampler::model::Frame;
 
 use super::prompt::{Prompt, Purpose};
-use super::scene::{Scene, Shared};
+use super::scene::Scene;
+use super::selection::{Found, Selection};
+use super::shared::Shared;
 use super::{format, theme, widgets};
-use crate::history::{Item, LaneKey};
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Found {
-    pub lane: LaneKey,
-    pub item: Item,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub(super) enum Selection {
-    Span(Found),
-    Note(notes::Note),
-}
-
-impl Selection {
-    /// A span's lane, or that of the span which explains a hitch.
-    fn lane(&self, scene: Scene<'_>) -> Option<LaneKey> {
-        let note = match self {
-            Self::Span(found) => return Some(found.lane),
-            Self::Note(note) => note,
-        };
-        let is_culprit = |item: &Item| scene.catalog.name(item.name) == note.culprit;
-        let mut lanes = scene.records.lanes.iter().filter(|it| !matches!(it.0, LaneKey::Frames(_)));
-        let holding = lanes.find(|(_, levels)| {
-            levels.iter().flat_map(|it| it.touching(note.start_ns, note.end_ns)).any(is_culprit)
-        });
-        holding.map(|(lane, _)| *lane)
-    }
-
-    fn range_ns(&self) -> Range<u64> {
-        match self {
-            Self::Span(found) => found.item.start_ns..found.item.end_ns,
-            Self::Note(note) => note.start_ns..note.end_ns,
-        }
-    }
-}
+use crate::history::LaneKey;
 
 #[derive(Default)]
 pub(super) struct Timeline {

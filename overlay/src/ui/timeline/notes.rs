@@ -1,76 +1,13 @@
 //! Marks and events: lines and blocks across all lanes, named in a strip under the ruler.
 
-use egui::{Color32, Rangef, Rect};
-use tilescope_sampler::analysis::Hitch;
-use tilescope_sampler::model::{Event, EventKind, Mark};
+use egui::{Rangef, Rect};
 use tilescope_sampler::sorting;
 
 use super::axis::Axis;
 use super::spans::Brush;
 use crate::ui::scene::Scene;
+use crate::ui::selection::{HITCH, Note};
 use crate::ui::theme;
-
-const HITCH: &str = "Hitch";
-
-#[derive(Clone, Debug, Default, PartialEq)]
-pub(in crate::ui) struct Note {
-    pub title: &'static str,
-    pub text: String,
-    pub start_ns: u64,
-    pub end_ns: u64,
-    /// How many items were lost.
-    pub count: u64,
-    pub color: Color32,
-    /// The figures behind a hitch's verdict.
-    pub evidence: Vec<String>,
-    /// The block or call that a hitch is put down to.
-    pub culprit: String,
-}
-
-impl From<&Mark> for Note {
-    fn from(Mark { time_ns, text, .. }: &Mark) -> Self {
-        let (start_ns, end_ns) = (*time_ns, *time_ns);
-        Self {
-            title: "Mark",
-            text: text.clone(),
-            start_ns,
-            end_ns,
-            count: 0,
-            color: theme::MARK,
-            ..Self::default()
-        }
-    }
-}
-
-impl From<&Event> for Note {
-    fn from(&Event { kind, start_ns, end_ns, count, ref text }: &Event) -> Self {
-        let (title, color) = match kind {
-            EventKind::DataLoss => ("Data loss", theme::DATA_LOSS),
-            EventKind::CounterGroupChange => ("Counter group", theme::LABEL),
-            EventKind::CounterReorder => ("Counters reordered", theme::GPU),
-            EventKind::PowerOff => ("Power off", theme::LABEL),
-            EventKind::StatisticsReset => ("Statistics reset", theme::RENDERER),
-        };
-        Self { title, text: text.clone(), start_ns, end_ns, count, color, ..Self::default() }
-    }
-}
-
-impl From<&Hitch> for Note {
-    fn from(hitch: &Hitch) -> Self {
-        let (start_ns, end_ns, evidence) = (hitch.start_ns, hitch.end_ns, hitch.evidence.clone());
-        let (text, color) = (hitch.to_string(), theme::SLOW_FRAME);
-        Self {
-            title: HITCH,
-            text,
-            start_ns,
-            end_ns,
-            count: 0,
-            color,
-            evidence,
-            culprit: hitch.detail.clone(),
-        }
-    }
-}
 
 /// In the order of their starts. Of those that would be drawn alike, only one is given.
 pub(super) fn in_view(Scene { records, history, .. }: Scene<'_>, axis: Axis) -> Vec<Note> {

@@ -4,11 +4,13 @@ use egui::{Align2, Mesh, Pos2, Rangef, Rect, Response, Role, Sense, Ui, WidgetIn
 
 use super::axis::Axis;
 use super::details::{self, Facts};
-use super::notes::{self, Note};
+use super::notes;
 use super::rows::{Content, Row};
 use super::spans::{self, Brush};
-use super::{Found, Selection, Timeline, overview};
-use crate::ui::scene::{Scene, Shared};
+use super::{Timeline, overview};
+use crate::ui::scene::Scene;
+use crate::ui::selection::{Found, Note, Selection};
+use crate::ui::shared::Shared;
 use crate::ui::{format, theme, widgets};
 
 const RULER_PT: f32 = 18.0;
@@ -338,7 +340,7 @@ fn row_summary(
     let Content::Graph { formula: Ok(formula), unit } = &row.content else { return None };
     let time_ns = axis.time_at(pointer.x);
     let spread = formula.spread(
-        scene,
+        scene.samples(),
         time_ns,
         axis.time_at(pointer.x + 1.0).max(time_ns.saturating_add(1)),
     );

@@ -7,9 +7,10 @@ use tilescope_sampler::model::{DeviceId, Engine, Role, WHOLE};
 use tilescope_sampler::sorting;
 
 use crate::history::LaneKey;
-use crate::ui::counters::{Board, Formula};
+use crate::ui::board::Board;
 use crate::ui::scene::Scene;
 use crate::ui::theme;
+use tilescope_sampler::analysis::counters::Formula;
 
 const ENGINES: [Engine; 7] = [
     Engine::Tiler,
@@ -159,7 +160,7 @@ pub(super) fn all(scene: Scene<'_>, board: &Board) -> Vec<Row> {
     }
     rows.extend(board.groups.graphed.iter().zip(0..).map(|(reference, index)| {
         let (title, formula, unit) = match board.directory.find(reference) {
-            Ok(entry) => (entry.name.clone(), entry.formula.clone(), entry.unit.clone()),
+            Ok(entry) => (entry.title(scene.catalog), entry.formula.clone(), entry.unit.clone()),
             Err(why) => (reference.clone(), Err(why), String::new()),
         };
         let (id, color) = (RowId::Counter(reference.clone()), theme::of_number(index));

@@ -6,10 +6,10 @@ use tilescope_sampler::groups::folded;
 use tilescope_sampler::model::NameId;
 use tilescope_sampler::sorting;
 
-use super::{Found, Selection};
 use crate::history::{Item, LaneKey};
 use crate::ui::prompt::Suggestion;
 use crate::ui::scene::Scene;
+use crate::ui::selection::{Found, Selection};
 
 pub(super) struct Search {
     pub text: String,

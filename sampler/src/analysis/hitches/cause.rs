@@ -5,17 +5,34 @@ use super::gpu::{GpuEvidence, Work, most_grown};
 use super::{Cause, Hitch, MIN_EXTRA_MS, SLOW_RATIO};
 use crate::analysis::trail::{Place, Step, deepest_block};
 use crate::clock::to_ms;
-use crate::model::SpanKind::{
-    self, BindFramebuffer, Compile, CreateFence, Draw, FirstDraw, ReadBack, Swap, Upload, Wait,
-};
+use crate::model::SpanKind::{self, *};
 use crate::model::{Engine, WHOLE};
 
 const COMPILES: &[SpanKind] = &[Compile, FirstDraw];
-const DRIVER_WORK: &[SpanKind] = &[Compile, FirstDraw, Upload, ReadBack];
+const DRIVER_WORK: &[SpanKind] =
+    &[Compile, FirstDraw, UseProgram, Upload, Allocate, GenerateMipmap, ReadBack];
 /// Calls in which a driver may wait for the GPU or the display.
-const WAITS: &[SpanKind] = &[Wait, Swap, BindFramebuffer, CreateFence];
-const CALLS: &[SpanKind] =
-    &[Draw, FirstDraw, Swap, BindFramebuffer, Upload, ReadBack, Compile, Wait, CreateFence];
+const WAITS: &[SpanKind] = &[Wait, Flush, Swap, BindFramebuffer, Attach, CreateFence];
+const DRAWING: &[SpanKind] = &[Draw, Clear, Invalidate, Blit];
+const CALLS: &[SpanKind] = &[
+    Compile,
+    FirstDraw,
+    UseProgram,
+    Upload,
+    Allocate,
+    GenerateMipmap,
+    ReadBack,
+    Wait,
+    Flush,
+    Swap,
+    BindFramebuffer,
+    Attach,
+    CreateFence,
+    Draw,
+    Clear,
+    Invalidate,
+    Blit,
+];
 
 /// An app that sleeps this long outside its blocks is idle or hidden, and inside one, the second.
 const PAUSE_MS: [f64; 2] = [2_000.0, 10_000.0];
@@ -228,7 +245,7 @@ impl<'a> Case<'a> {
     fn running(&self) -> Verdict {
         let draws = self.frames.count(|frame| frame.draws.into());
         let has_more_draws = draws.now > 1.5 * draws.usual;
-        let call = self.frames.main_call(&[Draw]).filter(|_| self.is_in(&[Draw]));
+        let call = self.frames.main_call(DRAWING).filter(|_| self.is_in(DRAWING));
         if self.frames.catalog.origin.is_software_rendered() {
             // A run of draws includes the app's time between them, which the tiler's load does not.
             let tiler = self.gpu.own_on(Engine::Tiler);
@@ -355,5 +372,19 @@ impl<'a> Case<'a> {
             false => format!(" with pid {pid}"),
         };
         format!("{} busy{whose} for {}", engine.label(), busy.in_ms())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_kind_of_call_has_one_meaning_for_a_hitch() {
+        for kind in (0..=u8::MAX).filter_map(SpanKind::from_number) {
+            let lists = [DRIVER_WORK, WAITS, DRAWING].into_iter().filter(|it| it.contains(&kind));
+            assert_eq!(lists.count(), usize::from(kind.is_driver_call()), "{kind:?}");
+            assert_eq!(CALLS.contains(&kind), kind.is_driver_call(), "{kind:?}");
+        }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::fmt;
+use std::sync::Arc;
 
 use serde::Serialize;
 
@@ -18,8 +19,7 @@ const OTHER_DETAILS: &str = "(others)";
 const MAX_TIMES: usize = 33;
 
 /// Where a hitch's extra time went.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Cause {
     /// The thread that presents was running.
@@ -83,6 +83,12 @@ impl Cause {
 /// Its key in JSON. Not a method, as those are a stable interface.
 pub fn cause_key(cause: Cause) -> &'static str {
     cause.words()[0]
+}
+
+impl Serialize for Cause {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_unit_variant("Cause", *self as u32, cause_key(*self))
+    }
 }
 
 impl fmt::Display for Cause {
@@ -163,7 +169,7 @@ pub(super) struct Log {
     /// Those that cost most time come first.
     repeats: Vec<Repeats>,
     /// The longest come first.
-    pub worst: Vec<Hitch>,
+    pub worst: Arc<Vec<Hitch>>,
 }
 
 impl Log {
@@ -187,13 +193,14 @@ impl Log {
         let row_start_ns = starts_ns.back().copied().unwrap_or_default();
         sorting::sort_by(&mut self.repeats, |a, b| b.lost_ms.total_cmp(&a.lost_ms));
 
-        match self.worst.iter_mut().find(|listed| listed.start_ns >= row_start_ns) {
+        let worst = Arc::make_mut(&mut self.worst);
+        match worst.iter_mut().find(|listed| listed.start_ns >= row_start_ns) {
             Some(listed) if listed.duration_ms() >= hitch.duration_ms() => {}
             Some(listed) => listed.clone_from(hitch),
-            None => self.worst.push(hitch.clone()),
+            None => worst.push(hitch.clone()),
         }
-        sorting::sort_by(&mut self.worst, |a, b| b.duration_ms().total_cmp(&a.duration_ms()));
-        self.worst.truncate(MAX_WORST_HITCHES);
+        sorting::sort_by(worst, |a, b| b.duration_ms().total_cmp(&a.duration_ms()));
+        worst.truncate(MAX_WORST_HITCHES);
     }
 
     fn repeats_of(&mut self, hitch: &Hitch) -> &mut Repeats {

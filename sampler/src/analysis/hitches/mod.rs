@@ -6,6 +6,8 @@ mod gpu;
 mod log;
 mod surroundings;
 
+use std::sync::Arc;
+
 use comparison::Comparison;
 use log::Log;
 pub use log::{Cause, Hitch, HitchGroup, MAX_WORST_HITCHES, cause_key};
@@ -97,7 +99,7 @@ impl Hitches {
         self.window.groups()
     }
 
-    pub fn worst(&self) -> &[Hitch] {
+    pub fn worst(&self) -> &Arc<Vec<Hitch>> {
         &self.window.worst
     }
 

@@ -201,7 +201,7 @@ impl Fdinfo {
             let device = Some(&gpu.device);
             let name = format!("{} ({})", gpu.device.id, gpu.device.driver);
             let Some(driver) = driver.filter(|driver| !driver.engines.is_empty()) else {
-                let why = drivers::why_no_time(gpu, self.context.is_tracing());
+                let why = drivers::why_no_time(gpu, self.context.config.ftrace);
                 for engine in Engine::MAIN {
                     let info = CounterInfo::load(NAME, engine, NAME, "Not kept by this driver");
                     report.add(device, info.clone().per_process(), WHOLE, Err(why.clone()));

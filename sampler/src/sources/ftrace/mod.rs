@@ -40,7 +40,7 @@ pub(super) struct Ftrace {
 impl Ftrace {
     pub fn new(context: Context) -> Self {
         let off = ("it is switched off".to_owned(), "as root, use ftrace=on or --ftrace");
-        let instance = if context.is_tracing() { Instance::create(&context) } else { Err(off) };
+        let instance = if context.config.ftrace { Instance::create(&context) } else { Err(off) };
         Self { context, instance, tracer: None, unread: Vec::new() }
     }
 }

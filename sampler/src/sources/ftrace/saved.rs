@@ -7,9 +7,9 @@ use super::NAME;
 use super::jobs::Jobs;
 use super::line::Line;
 use super::tracer::{MAX_LINE_BYTES, Tracer};
+use crate::builder::BatchBuilder;
 use crate::clock::MILLISECOND_NS;
 use crate::model::{Batch, Definition, Origin, SourceState};
-use crate::session::BatchBuilder;
 
 const PERIOD_NS: u64 = 100 * MILLISECOND_NS;
 /// What editors and web pages put in: a byte order mark and a no-break space.

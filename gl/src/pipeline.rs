@@ -1,0 +1,113 @@
+//! The way of every hooked call: decode, rewrite, call, observe.
+
+use std::cell::Cell;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use tilescope_sampler::{diagnostics, process};
+
+static IS_OFF: AtomicBool = AtomicBool::new(false);
+
+thread_local! {
+    /// Where on the stack the thread's outermost hooked call is, or 0.
+    static OUTERMOST: Cell<usize> = const { Cell::new(0) };
+}
+
+/// From now on, hooks only pass their calls on.
+pub fn turn_off() {
+    IS_OFF.store(true, Relaxed);
+}
+
+#[inline]
+pub(crate) fn is_on() -> bool {
+    !IS_OFF.load(Relaxed) && !process::is_forked_child()
+}
+
+/// The thread is in a hooked call. Further ones come from the driver, from a layer under it or
+/// from ourselves, and are not the app's.
+struct Inside;
+
+impl Inside {
+    /// A `longjmp` out of a debug callback skips the drop. A later call that is no deeper in the
+    /// stack shows that the one before is over.
+    #[inline(always)]
+    fn enter() -> Option<Self> {
+        let marker = 0u8;
+        let here = (&raw const marker).addr();
+        (is_on() && here >= OUTERMOST.get()).then(|| {
+            OUTERMOST.set(here);
+            Self
+        })
+    }
+}
+
+impl Drop for Inside {
+    #[inline(always)]
+    fn drop(&mut self) {
+        OUTERMOST.set(0);
+    }
+}
+
+/// Takes one call of the app's through the stages.
+///
+/// - `decode` says what the arguments mean.
+/// - `rewrite` does what must come before the call, and gives the arguments to use.
+/// - `call` is the driver. It runs exactly once, and its exceptions pass through to the app.
+/// - `observe` follows what the call did, and gives the result for the app.
+///
+/// After a panic in one of ours, the driver gets the app's arguments and the app the driver's result.
+#[inline(always)]
+pub fn run<Arguments: Copy, Meaning, Returned: Copy>(
+    arguments: Arguments,
+    decode: impl FnOnce(Arguments) -> Meaning,
+    rewrite: impl FnOnce(&mut Meaning, Arguments) -> Arguments,
+    call: impl FnOnce(Arguments) -> Returned,
+    observe: impl FnOnce(Meaning, Returned) -> Returned,
+) -> Returned {
+    let inside = Inside::enter();
+    let prepare = || {
+        plant("decode");
+        let mut meaning = decode(arguments);
+        let rewritten = rewrite(&mut meaning, arguments);
+        plant("rewrite");
+        (meaning, rewritten)
+    };
+    let prepared = if inside.is_some() { contain(prepare) } else { None };
+    let returned = call(prepared.as_ref().map_or(arguments, |(_, rewritten)| *rewritten));
+    let Some((meaning, _)) = prepared else { return returned };
+    let finish = || {
+        plant("observe");
+        observe(meaning, returned)
+    };
+    contain(finish).unwrap_or(returned)
+}
+
+#[inline(always)]
+fn contain<T>(work: impl FnOnce() -> T) -> Option<T> {
+    catch_unwind(AssertUnwindSafe(work)).map_err(report).ok()
+}
+
+#[cold]
+fn report(panic: Box<dyn std::any::Any + Send>) {
+    if !IS_OFF.swap(true, Relaxed) {
+        diagnostics::report_fault("the watching of GL calls", &*panic);
+    }
+}
+
+#[cfg(not(feature = "planted-panics"))]
+#[inline(always)]
+fn plant(_: &str) {}
+
+#[cfg(feature = "planted-panics")]
+fn plant(stage: &str) {
+    use std::sync::LazyLock;
+    use std::sync::atomic::AtomicU32;
+
+    static PLANTED: LazyLock<Option<(String, AtomicU32)>> = LazyLock::new(|| {
+        let plan = std::env::var("TILESCOPE_PLANTED_PANIC").ok()?;
+        let (stage, count) = plan.split_once(':')?;
+        Some((stage.into(), AtomicU32::new(count.parse().ok()?)))
+    });
+    let left = PLANTED.as_ref().filter(|(planted, _)| planted == stage).map(|(_, left)| left);
+    assert!(left.is_none_or(|left| left.fetch_sub(1, Relaxed) != 1), "planted in {stage}");
+}

@@ -1,0 +1,170 @@
+//! The calling thread's tracker, and the stages that take a GL call to it.
+
+use std::cell::{Cell, RefCell};
+use std::sync::Arc;
+
+use tilescope_sampler::clock;
+use tilescope_sampler::model::SpanKind;
+use tilescope_sampler::recording::{self, DriverCall, FrameWork};
+
+use crate::call::Call;
+use crate::context::Context;
+use crate::hook::Site;
+use crate::queries::Queries;
+use crate::tracker::{DrawStart, Tracker};
+use crate::window::Window;
+use crate::{Data, pipeline};
+
+thread_local! {
+    /// Borrowed only within a stage, so that an exception from the driver finds it free.
+    static TRACKER: RefCell<Tracker> = RefCell::default();
+    static BEFORE_DRAWING: Cell<Option<fn()>> = const { Cell::new(None) };
+}
+
+/// Does nothing once the thread's exit has dropped its tracker.
+#[inline(always)]
+fn with_tracker<T: Default>(work: impl FnOnce(&mut Tracker) -> T) -> T {
+    let borrowed = TRACKER.try_with(|tracker| tracker.try_borrow_mut().map(|mut it| work(&mut it)));
+    borrowed.ok().and_then(Result::ok).unwrap_or_default()
+}
+
+/// For the overlay's own calls, which come from outside the pipeline.
+fn while_on<T: Default>(work: impl FnOnce(&mut Tracker) -> T) -> T {
+    if pipeline::is_on() { with_tracker(work) } else { T::default() }
+}
+
+/// Says what the thread now has current, where the calls that change that are seen.
+pub fn made_current(context: Option<Arc<Context>>, window: Option<Arc<Window>>) {
+    while_on(|tracker| tracker.made_current(context, window));
+}
+
+/// Says that the context which the thread last used is gone.
+pub fn context_lost() {
+    while_on(Tracker::context_lost);
+}
+
+/// Says that the thread now draws to `window`.
+pub fn begin_frame(window: &Arc<Window>) {
+    while_on(|tracker| tracker.begin_frame(window));
+}
+
+/// What has been done for `window` since its last frame.
+pub fn end_frame(window: &Arc<Window>) -> FrameWork {
+    while_on(|tracker| tracker.end_frame(window))
+}
+
+/// Has `work` run once, inside this thread's next call that clears, invalidates or draws.
+pub fn before_next_drawing(work: fn()) {
+    BEFORE_DRAWING.set(Some(work));
+}
+
+/// The span of a swap, for a window system that takes it through the pipeline itself.
+pub struct Swap(Option<u64>);
+
+impl Swap {
+    pub fn begin() -> Self {
+        Self(Call::Swap.start_span())
+    }
+
+    pub fn end(self, name: &'static str) {
+        if let Some(start_ticks) = self.0 {
+            let (kind, end_ticks) = (SpanKind::Swap, clock::ticks());
+            recording::driver_call(&DriverCall {
+                name,
+                kind,
+                start_ticks,
+                end_ticks,
+                ..DriverCall::default()
+            });
+        }
+    }
+}
+
+/// What a GL function returns.
+pub trait Returned: Copy {
+    fn is_null(self) -> bool {
+        false
+    }
+}
+
+impl Returned for () {}
+impl Returned for u32 {}
+impl Returned for i32 {}
+impl Returned for Data {
+    fn is_null(self) -> bool {
+        <Data>::is_null(self)
+    }
+}
+
+/// A call between its stages.
+struct Passing<'a> {
+    call: Call<'a>,
+    draw_start: DrawStart,
+    start_ticks: Option<u64>,
+}
+
+/// Takes a GL call through the pipeline. None has its arguments rewritten.
+#[inline(always)]
+pub fn pass<'a, T: Returned>(
+    site: &Site<Queries>,
+    decode: impl FnOnce() -> Call<'a>,
+    real: impl FnOnce() -> T,
+) -> T {
+    pipeline::run(
+        (),
+        |()| Passing { call: decode(), draw_start: DrawStart::default(), start_ticks: None },
+        |passing, ()| match passing.call {
+            Call::Draw { .. } | Call::EndVertices => {
+                passing.draw_start = before_draw(passing.call.is_drawing())
+            }
+            _ => passing.start_ticks = before(&passing.call),
+        },
+        |()| real(),
+        |Passing { call, draw_start, start_ticks }, returned| {
+            match call {
+                Call::Draw { vertices } => after_draw(site, vertices, draw_start),
+                Call::EndVertices => after_vertices(site, draw_start),
+                _ => after(site, &call, start_ticks, returned.is_null()),
+            }
+            returned
+        },
+    )
+}
+
+#[cold]
+fn run_before_drawing() {
+    if !with_tracker(|tracker| tracker.is_between_begin_and_end) {
+        BEFORE_DRAWING.take().inspect(|work| work());
+    }
+}
+
+#[inline(never)]
+fn before_draw(starts_drawing: bool) -> DrawStart {
+    if starts_drawing && BEFORE_DRAWING.get().is_some() {
+        run_before_drawing();
+    }
+    with_tracker(Tracker::before_draw)
+}
+
+#[inline(never)]
+fn after_draw(site: &Site<Queries>, vertices: Option<u64>, start: DrawStart) {
+    with_tracker(|tracker| tracker.after_draw(site, vertices, start));
+}
+
+fn after_vertices(site: &Site<Queries>, start: DrawStart) {
+    with_tracker(|tracker| tracker.is_between_begin_and_end = false);
+    after_draw(site, None, start);
+}
+
+#[inline(never)]
+fn before(call: &Call<'_>) -> Option<u64> {
+    if call.is_drawing() && BEFORE_DRAWING.get().is_some() {
+        run_before_drawing();
+    }
+    call.start_span()
+}
+
+#[inline(never)]
+fn after(site: &Site<Queries>, call: &Call<'_>, start_ticks: Option<u64>, has_failed: bool) {
+    with_tracker(|tracker| tracker.after(site, *call, start_ticks, has_failed));
+}

@@ -1,0 +1,211 @@
+//! The calls other than draws: what they change, what they move, and their spans.
+
+use tilescope_sampler::clock;
+use tilescope_sampler::model::{Partial, SpanKind};
+use tilescope_sampler::recording::{self, DriverCall};
+use tilescope_sampler::settings::{DriverCalls, live};
+
+use super::Tracker;
+use crate::call::{Call, Which};
+use crate::catalog::KnownProgram;
+use crate::counts::Counts;
+use crate::hook::Site;
+use crate::objects::ImageName;
+use crate::queries::Queries;
+
+const HIDDEN_WRITES: u32 = glow::MAP_WRITE_BIT | glow::MAP_PERSISTENT_BIT;
+
+impl Call<'_> {
+    /// Its kind of span, and the least value of `driver_calls` at which it has one.
+    fn span(self) -> Option<(SpanKind, DriverCalls)> {
+        use DriverCalls::{All, Expensive};
+        Some(match self {
+            Self::Swap => (SpanKind::Swap, Expensive),
+            Self::BindFramebuffer { .. } => (SpanKind::BindFramebuffer, Expensive),
+            Self::Allocate { .. } => (SpanKind::Allocate, Expensive),
+            Self::Map { access, .. } if access & glow::MAP_WRITE_BIT == 0 => {
+                (SpanKind::ReadBack, Expensive)
+            }
+            Self::Upload(_) | Self::Map { .. } => (SpanKind::Upload, Expensive),
+            Self::GenerateMipmap => (SpanKind::GenerateMipmap, Expensive),
+            Self::ReadBack(_) => (SpanKind::ReadBack, Expensive),
+            Self::Compile | Self::Link(_) => (SpanKind::Compile, Expensive),
+            Self::Wait => (SpanKind::Wait, Expensive),
+            Self::CreateFence => (SpanKind::CreateFence, Expensive),
+            Self::RunList => (SpanKind::Draw, All),
+            Self::Clear => (SpanKind::Clear, All),
+            Self::Invalidate => (SpanKind::Invalidate, All),
+            Self::Blit => (SpanKind::Blit, All),
+            Self::Attach { .. } => (SpanKind::Attach, All),
+            Self::UseProgram(_) => (SpanKind::UseProgram, All),
+            Self::Flush => (SpanKind::Flush, All),
+            Self::Draw { .. }
+            | Self::BeginVertices
+            | Self::EndVertices
+            | Self::SwitchContext
+            | Self::DeleteProgram(_)
+            | Self::DeleteImages(..)
+            | Self::DeleteFramebuffers(_) => return None,
+        })
+    }
+
+    /// The ticks at which its span starts, if it gets one.
+    pub fn start_span(self) -> Option<u64> {
+        let (_, least) = self.span()?;
+        (recording::is_recording() && live::driver_calls() >= least).then(clock::ticks)
+    }
+}
+
+/// The binding of a target whose images we follow.
+fn image_binding(target: u32) -> Option<u32> {
+    Some(match target {
+        glow::RENDERBUFFER => glow::RENDERBUFFER_BINDING,
+        glow::TEXTURE_2D => glow::TEXTURE_BINDING_2D,
+        glow::TEXTURE_3D => glow::TEXTURE_BINDING_3D,
+        glow::TEXTURE_2D_ARRAY => glow::TEXTURE_BINDING_2D_ARRAY,
+        glow::TEXTURE_RECTANGLE => glow::TEXTURE_BINDING_RECTANGLE,
+        glow::TEXTURE_2D_MULTISAMPLE => glow::TEXTURE_BINDING_2D_MULTISAMPLE,
+        glow::TEXTURE_2D_MULTISAMPLE_ARRAY => glow::TEXTURE_BINDING_2D_MULTISAMPLE_ARRAY,
+        glow::TEXTURE_CUBE_MAP_ARRAY => glow::TEXTURE_BINDING_CUBE_MAP_ARRAY,
+        glow::TEXTURE_CUBE_MAP
+        | glow::TEXTURE_CUBE_MAP_POSITIVE_X..=glow::TEXTURE_CUBE_MAP_NEGATIVE_Z => {
+            glow::TEXTURE_BINDING_CUBE_MAP
+        }
+        _ => return None,
+    })
+}
+
+impl Tracker {
+    /// `has_failed` is known only of calls that return a pointer.
+    pub fn after(
+        &mut self,
+        site: &Site<Queries>,
+        call: Call<'_>,
+        start_ticks: Option<u64>,
+        has_failed: bool,
+    ) {
+        let ticks = start_ticks.map(|start_ticks| (start_ticks, clock::ticks()));
+        self.follow(site, call);
+        let bytes = if has_failed { 0 } else { self.bytes_moved(site, call) };
+        let Some((kind, _)) = call.span() else { return };
+        let kind = if kind == SpanKind::Allocate && bytes > 0 { SpanKind::Upload } else { kind };
+        if kind == SpanKind::Upload {
+            self.count(Counts { upload_bytes: bytes, ..Counts::default() });
+        }
+        if let Some((start_ticks, end_ticks)) = ticks {
+            let (name, count) = (site.name, bytes.try_into().unwrap_or(u32::MAX));
+            self.spans.record(&DriverCall {
+                name,
+                kind,
+                start_ticks,
+                end_ticks,
+                count,
+                target: 0,
+                program: 0,
+            });
+        }
+    }
+
+    /// Keeps up with what the call changed.
+    fn follow(&mut self, site: &Site<Queries>, call: Call<'_>) -> Option<()> {
+        match call {
+            Call::BeginVertices => self.is_between_begin_and_end = true,
+            Call::RunList => {
+                self.count(Counts::missing(Partial::DRAWS.and(Partial::VERTICES)));
+            }
+            // A thread with no frames ends its work this way.
+            Call::Flush | Call::Wait | Call::CreateFence if !self.presents() => self.flush(),
+            Call::SwitchContext => {
+                self.flush();
+                self.meet(site);
+            }
+            Call::BindFramebuffer { target, name } if target != glow::READ_FRAMEBUFFER => {
+                self.meet(site);
+                (self.bindings.framebuffer, self.bindings.target_id) = (Some(name), None);
+            }
+            Call::Attach { framebuffer, point, image, level } => {
+                let (context, queries) = self.meet(site)?;
+                let name = match framebuffer {
+                    Which::Named(name) => name,
+                    Which::Bound(glow::READ_FRAMEBUFFER) => queries.read_framebuffer()?,
+                    Which::Bound(_) => queries.bound(glow::DRAW_FRAMEBUFFER_BINDING),
+                };
+                context.attach(name, point, image, level);
+                self.bindings.target_id = None;
+            }
+            Call::Allocate { image: Some((image, storage)), .. } => {
+                let (context, queries) = self.meet(site)?;
+                let name = match image {
+                    Which::Named(name) => name,
+                    Which::Bound(target) => {
+                        let kind = if target == glow::RENDERBUFFER {
+                            ImageName::Renderbuffer
+                        } else {
+                            ImageName::Texture
+                        };
+                        kind(queries.bound(image_binding(target)?))
+                    }
+                };
+                context.allocate(name, storage);
+                self.bindings.target_id = None;
+            }
+            Call::DeleteImages(kind, names) => {
+                let (context, queries) = self.meet(site)?;
+                let bound =
+                    || [queries.draw_framebuffer(), queries.read_framebuffer().unwrap_or(0)];
+                context.delete_images(names.iter().copied().map(kind), bound);
+                self.bindings.target_id = None;
+            }
+            Call::DeleteFramebuffers(names) => {
+                self.meet(site)?.0.delete_framebuffers(names);
+                if self.bindings.framebuffer.is_some_and(|bound| names.contains(&bound)) {
+                    (self.bindings.framebuffer, self.bindings.target_id) = (Some(0), None);
+                }
+            }
+            Call::Link(name) => {
+                let (context, queries) = self.meet(site)?;
+                let shaders = live::keeps_shaders().then(|| queries.shaders(name)).flatten();
+                context.link(name, KnownProgram::linked(name, shaders.unwrap_or_default()));
+                self.bindings.program_id = None;
+            }
+            Call::UseProgram(name) if self.bindings.program != Some(name) => {
+                (self.bindings.program, self.bindings.program_id) = (Some(name), None);
+            }
+            // One that is in use lives on.
+            Call::DeleteProgram(name) => {
+                let (context, queries) = self.meet(site)?;
+                if self.bindings.program.unwrap_or_else(|| queries.program()) != name {
+                    context.delete_program(name);
+                }
+            }
+            _ => {}
+        }
+        Some(())
+    }
+
+    fn bytes_moved(&mut self, site: &Site<Queries>, call: Call<'_>) -> u64 {
+        let bytes = match call {
+            Call::Upload(bytes) | Call::ReadBack(bytes) => Some(bytes),
+            Call::Allocate { bytes, needs_unpack_buffer: true, .. } if bytes > 0 => self
+                .meet(site)
+                .map(|(_, queries)| if queries.has_unpack_buffer_bound() { bytes } else { 0 }),
+            Call::Allocate { bytes, .. } => Some(bytes),
+            // The app says what it wrote when it flushes.
+            Call::Map { access, .. } if access & glow::MAP_FLUSH_EXPLICIT_BIT != 0 => Some(0),
+            Call::Map { access, .. } if access & HIDDEN_WRITES == HIDDEN_WRITES => {
+                self.meet(site).map(|(context, _)| context.note_hidden_writes()).and(Some(0))
+            }
+            Call::Map { bytes: Some(bytes), .. } => Some(bytes),
+            Call::Map { access, .. } if access & glow::MAP_WRITE_BIT == 0 => Some(0),
+            Call::Map { buffer: Which::Bound(target), .. } => {
+                self.meet(site).and_then(|(_, queries)| queries.buffer_bytes(target))
+            }
+            Call::Map { buffer: Which::Named(_), .. } => None,
+            _ => Some(0),
+        };
+        bytes.unwrap_or_else(|| {
+            self.count(Counts::missing(Partial::UPLOAD_BYTES));
+            0
+        })
+    }
+}

@@ -1,0 +1,109 @@
+//! Draw calls. An app may make thousands a frame, so the usual way through here calls nothing.
+
+use tilescope_sampler::clock;
+use tilescope_sampler::model::{Partial, SpanKind};
+use tilescope_sampler::recording::{self, DriverCall};
+use tilescope_sampler::settings::{DriverCalls, live};
+
+use super::Tracker;
+use crate::catalog::{self, ProgramUse};
+use crate::counts::Counts;
+use crate::draw_time::RealClocks;
+use crate::hook::Site;
+use crate::lock;
+use crate::queries::Queries;
+
+/// A linked app may change its context unseen, and asking can be a system call. A change takes
+/// longer than this share of a millisecond, so only a draw after such a pause asks.
+const PAUSES_PER_MS: u64 = 128;
+
+#[derive(Clone, Copy, Default)]
+pub struct DrawStart {
+    /// 0 unless one of the other two is set.
+    ticks: u64,
+    has_span: bool,
+    is_tiling: bool,
+}
+
+impl Tracker {
+    #[inline]
+    pub fn before_draw(&mut self) -> DrawStart {
+        let has_span = recording::is_recording() && live::driver_calls() != DriverCalls::Off;
+        let is_tiling = self.bindings.is_software == Some(true) && recording::is_sampling();
+        let ticks = match (is_tiling, has_span) {
+            (true, _) => self.draw_time.begin(&RealClocks),
+            (false, true) => clock::ticks(),
+            (false, false) => 0,
+        };
+        DrawStart { ticks, has_span, is_tiling }
+    }
+
+    #[inline]
+    pub fn after_draw(&mut self, site: &Site<Queries>, vertices: Option<u64>, start: DrawStart) {
+        let end_ticks = if start.has_span || start.is_tiling { clock::ticks() } else { 0 };
+        let pause_ticks =
+            start.ticks.wrapping_sub(std::mem::replace(&mut self.last_draw_end_ticks, end_ticks));
+        if !self.is_sure || !self.is_told && pause_ticks > clock::ticks_per_ms() / PAUSES_PER_MS {
+            self.make_sure(site);
+        }
+        let partial = if vertices.is_some() { Partial::NONE } else { Partial::VERTICES };
+        self.count(Counts { draws: 1, vertices: vertices.unwrap_or(0), upload_bytes: 0, partial });
+        let known = self.bindings.program_id.map(|id| ProgramUse { id, is_first: false });
+        let program = known.unwrap_or_else(|| self.look_up_program());
+        // Compiling is the driver's time and not the tiler's.
+        if start.is_tiling
+            && !program.is_first
+            && self.draw_time.end(start.ticks, end_ticks, &RealClocks)
+        {
+            self.book_tiler_time();
+        }
+        if !start.has_span {
+            return;
+        }
+        let draw = DriverCall {
+            name: site.name,
+            kind: if program.is_first { SpanKind::FirstDraw } else { SpanKind::Draw },
+            start_ticks: start.ticks,
+            end_ticks,
+            target: self.bindings.target_id.unwrap_or_else(|| self.look_up_target()),
+            program: program.id,
+            count: 1,
+        };
+        if !program.is_first && live::driver_calls() == DriverCalls::Expensive {
+            self.spans.merge(draw);
+        } else {
+            self.spans.record(&draw);
+        }
+    }
+
+    /// Finds the context, and asks it for the bindings that are not known.
+    #[cold]
+    fn make_sure(&mut self, site: &Site<Queries>) {
+        if let Some((_, queries)) = self.meet(site) {
+            let bindings = &mut self.bindings;
+            bindings.framebuffer.get_or_insert_with(|| queries.draw_framebuffer());
+            bindings.program.get_or_insert_with(|| queries.program());
+            bindings.is_software.get_or_insert_with(|| queries.is_software_rendered());
+        }
+        self.is_sure = true;
+    }
+
+    #[cold]
+    fn look_up_program(&mut self) -> ProgramUse {
+        let name = self.bindings.program.filter(|name| *name != 0);
+        let known = self.context.as_ref().zip(name).map(|(context, name)| context.draw_with(name));
+        let program = known.unwrap_or(ProgramUse { id: 0, is_first: false });
+        self.bindings.program_id = Some(program.id);
+        program
+    }
+
+    #[cold]
+    fn look_up_target(&mut self) -> u32 {
+        let name = self.bindings.framebuffer.unwrap_or(0);
+        let storage = match name {
+            0 => self.window.as_ref().map(|window| *lock(&window.storage)),
+            _ => self.context.as_ref().map(|context| context.framebuffer_storage(name)),
+        };
+        *self.bindings.target_id.insert(catalog::target_id(name, storage.unwrap_or_default()))
+    }
+}

@@ -1,0 +1,124 @@
+//! An overlay's two halves. Frames belong to a surface and GL objects to a context, and an
+//! injected app may pair those as it likes.
+
+use std::ffi::{CStr, c_void};
+use std::sync::Arc;
+
+use tilescope_gl::Window;
+use tilescope_sampler::{clock, recording};
+
+use super::backend::Backend;
+use super::functions::Symbols;
+use super::target::Target;
+use crate::layout::Rect;
+use crate::screen::{Painted, Screen};
+
+/// The frames and pictures of one surface.
+pub struct OnSurface {
+    pub(super) screen: Screen,
+    window: Arc<Window>,
+    described_px: Option<[u32; 2]>,
+}
+
+/// What draws one surface's overlay in one context. Dropping it makes no GL call.
+pub struct InContext {
+    pub(super) backend: Backend,
+    pub(super) painted: Painted,
+}
+
+impl InContext {
+    /// # Safety
+    /// `get_proc_address` must return the GL function of each name, or null. The same context must
+    /// be current whenever this is used, unless a method says otherwise.
+    pub unsafe fn new(get_proc_address: impl FnMut(&CStr) -> *const c_void) -> Self {
+        Self { backend: Backend::new(Symbols::load(get_proc_address)), painted: Painted::default() }
+    }
+
+    /// Whether [`OnSurface::repaint`] has a picture to paint.
+    pub fn is_repaint_due(&self) -> bool {
+        self.painted.is_repaint_due
+    }
+
+    /// Starts again, for whichever context is current next. It makes no GL call.
+    pub(super) fn forget_objects(&mut self) {
+        self.backend = Backend::new(std::mem::take(&mut self.backend.symbols));
+        self.painted = Painted::default();
+    }
+
+    /// Deletes its GL objects.
+    pub fn delete_objects(&mut self) {
+        self.backend.delete(|_| true);
+    }
+
+    /// Deletes what a destroyed context left in its share group, while another of that is current.
+    pub fn delete_shared_objects(&mut self) {
+        self.backend.delete(|object| object.is_shared());
+    }
+}
+
+impl OnSurface {
+    /// Starts sampling if nothing has yet. The hooks book the surface's draws to `window`.
+    pub fn new(window: Arc<Window>) -> Self {
+        Self { screen: Screen::new(), window, described_px: None }
+    }
+
+    /// Books the time in `work` as the overlay's own cost.
+    fn charged<T>(&mut self, work: impl FnOnce(&mut Screen) -> T) -> T {
+        let start_ns = clock::now_ns();
+        let result = work(&mut self.screen);
+        self.screen.charge(start_ns);
+        result
+    }
+
+    pub(super) fn begin_frame(
+        &mut self,
+        InContext { backend, painted }: &mut InContext,
+    ) -> Option<Rect> {
+        if tilescope_gl::is_in_use() {
+            tilescope_gl::begin_frame(&self.window);
+        }
+        self.charged(|screen| {
+            backend.collect_gpu_blocks();
+            screen.begin_frame(painted, |picture| backend.repaint(picture))
+        })
+    }
+
+    /// Begins a frame with no GL call, and returns the area that the overlay changes in it.
+    pub fn advance(&mut self, InContext { painted, .. }: &mut InContext) -> Option<Rect> {
+        self.charged(|screen| {
+            screen.advance(painted);
+            screen.area(painted)
+        })
+    }
+
+    /// Paints a new picture into the overlay's own texture, if one is due and the host's state allows.
+    pub fn repaint(&mut self, InContext { backend, painted }: &mut InContext) {
+        self.charged(|screen| screen.repaint(painted, |picture| backend.repaint(picture)));
+    }
+
+    /// Draws the picture, and ends the frame.
+    pub fn draw(&mut self, InContext { backend, painted }: &mut InContext, target: Target) {
+        let (start_ns, screen) = (clock::now_ns(), &mut self.screen);
+        let is_hooked = tilescope_gl::is_in_use();
+        let work =
+            if is_hooked { tilescope_gl::end_frame(&self.window) } else { Default::default() };
+        let needs_gl = screen.is_visible() || is_hooked && recording::is_sampling();
+        if needs_gl && let Some(gl) = backend.gl() {
+            screen.max_texture_px = gl.max_texture_px;
+            if is_hooked
+                && target.framebuffer == 0
+                && self.described_px.replace(target.size_px) != Some(target.size_px)
+            {
+                self.window.describe(target.size_px, gl.window_bits());
+            }
+        }
+        screen.resize(target.size_px);
+        if let Some(placement) = screen.placement(painted) {
+            backend.with_painter(|painter, guard| {
+                painter.composite(guard, target, placement, painted.shows_older_picture())
+            });
+        }
+        let now_ns = screen.charge(start_ns);
+        screen.end_frame(now_ns, work);
+    }
+}

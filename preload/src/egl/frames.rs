@@ -1,0 +1,118 @@
+//! What the calling thread has current, and the frame that it is drawing.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use tilescope_gl::Data;
+
+use super::driver::Egl;
+use super::registry::Display;
+use crate::window::{Context, Frame, Surface};
+
+struct Current {
+    egl: Arc<Egl>,
+    display_key: [usize; 2],
+    context_handle: Data,
+    surface_handle: Data,
+    context: Arc<Context>,
+    surface: Option<Arc<Surface>>,
+}
+
+thread_local! {
+    static CURRENT: RefCell<Option<Rc<Current>>> = const { RefCell::new(None) };
+}
+
+fn current() -> Option<Rc<Current>> {
+    CURRENT.try_with(|current| current.borrow().clone()).ok()?
+}
+
+pub fn made_current(display: Display<'_>, surface_handle: Data, context_handle: Data) {
+    if context_handle.is_null() {
+        return released(display.egl);
+    }
+    // What was destroyed while current may stay current, and is known only here.
+    let before = current().filter(|it| it.display_key == display.key());
+    let same_context = before.as_ref().filter(|it| it.context_handle == context_handle);
+    let same_surface = before.as_ref().filter(|it| it.surface_handle == surface_handle);
+    let find_surface = || (!surface_handle.is_null()).then(|| display.surface(surface_handle));
+    set(Some(Current {
+        egl: Arc::clone(display.egl),
+        display_key: display.key(),
+        context_handle,
+        surface_handle,
+        context: same_context
+            .map_or_else(|| display.context(context_handle), |it| Arc::clone(&it.context)),
+        surface: same_surface.map_or_else(find_surface, |it| it.surface.clone()),
+    }));
+}
+
+/// Another EGL's context on this thread stays current.
+pub fn released(egl: &Egl) {
+    if current().is_some_and(|current| current.egl.id() == egl.id()) {
+        set(None);
+    }
+}
+
+fn set(current: Option<Current>) {
+    let state = current.as_ref().map(|it| Arc::clone(&it.context.state));
+    let window = current.as_ref().and_then(|it| Some(Arc::clone(&it.surface.as_ref()?.window)));
+    tilescope_gl::made_current(state, window);
+    tilescope_gl::before_next_drawing(repaint);
+    let _ = CURRENT.try_with(|kept| kept.replace(current.map(Rc::new)));
+}
+
+fn repaint() {
+    let Some(current) = current() else { return };
+    let Some(surface) = &current.surface else { return };
+    current.context.with_frame(surface, |frame| {
+        // Asking costs system calls, and the app may have changed context by a route that we miss.
+        let is_current = || {
+            current.egl.context_drawing_to(current.surface_handle) == Some(current.context_handle)
+        };
+        if frame.is_repaint_due() && is_current() {
+            frame.repaint();
+        }
+    });
+}
+
+/// The thread's context and `surface`, if EGL says that the one draws to the other.
+fn drawing_to(display: Display<'_>, surface: Data) -> Option<(Arc<Context>, Arc<Surface>)> {
+    let context = display.egl.context_drawing_to(surface)?;
+    let is_it = |it: &Rc<Current>| {
+        (it.egl.id(), it.context_handle, it.surface_handle) == (display.egl.id(), context, surface)
+    };
+    if !current().as_ref().is_some_and(is_it) {
+        // The display is the app's word, and a wrong one must not be learnt.
+        display.egl.measure(display.handle, surface)?;
+        made_current(display, surface, context);
+    }
+    let current = current().filter(|it| it.display_key == display.key())?;
+    Some((Arc::clone(&current.context), current.surface.clone()?))
+}
+
+/// Runs `work` on the frame of `surface`, if this thread draws to it and has presented it before.
+pub fn with_frame<T>(
+    display: Display<'_>,
+    surface: Data,
+    work: impl FnOnce(&mut Frame<'_>) -> T,
+) -> Option<T> {
+    let (context, surface) = drawing_to(display, surface)?;
+    context.with_frame(&surface, work)
+}
+
+/// Draws the overlay, and returns the damage to use in place of the app's, if any.
+pub fn before_swap(
+    display: Display<'_>,
+    handle: Data,
+    damage: &[[i32; 4]],
+) -> Option<Vec<[i32; 4]>> {
+    let (context, surface) = drawing_to(display, handle)?;
+    let measure = || display.egl.measure(display.handle, handle);
+    context.prepare(&surface, measure, || display.egl.new_overlay())?;
+    tilescope_gl::before_next_drawing(repaint);
+    context.with_frame(&surface, |frame| {
+        let wider = frame.widen(damage);
+        frame.finish(measure).and(wider)
+    })?
+}

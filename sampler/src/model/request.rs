@@ -1,0 +1,8 @@
+/// What a client or a panel asks of an app.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Request {
+    Set { key: String, value: String },
+    Toggle,
+    Mark(String),
+    Tune { name: String, value: String },
+}

@@ -1,0 +1,203 @@
+//! The flight recorder behind `hitch_dir=DIR`: a hitch saves the seconds around it as a capture.
+
+use std::collections::VecDeque;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+use std::{fs, io};
+
+use crossbeam_channel::{Receiver, Sender};
+
+use super::PATIENCE;
+use crate::analysis::{Analysis, Cause, Hitch, cause_key};
+use crate::capture::write_new;
+use crate::clock::SECOND_NS;
+use crate::model::{Batch, Catalog};
+use crate::settings::Config;
+use crate::{diagnostics, os, sorting};
+
+const BEFORE_NS: u64 = 3 * SECOND_NS;
+/// Enough for a long hitch, the time before it and the wait for its verdict.
+const KEEP_NS: u64 = 40 * SECOND_NS;
+const MAX_KEPT_BYTES: usize = 16 << 20;
+
+#[derive(Default)]
+pub struct FlightRecorder {
+    kept: VecDeque<Arc<Batch>>,
+    kept_bytes: usize,
+    /// The definitions in force before the oldest kept batch.
+    catalog: Catalog,
+    /// No hitch that starts before this is saved.
+    next_allowed_ns: u64,
+    writer: Option<Writer>,
+}
+
+struct Writer {
+    jobs: Sender<Job>,
+    /// Disconnects when the last job is done.
+    finished: Receiver<()>,
+}
+
+struct Job {
+    folder: PathBuf,
+    name: String,
+    catalog: Catalog,
+    batches: Vec<Arc<Batch>>,
+    limit_bytes: u64,
+}
+
+impl FlightRecorder {
+    /// Takes the batch that `analysis` has just taken, and the definitions so far. Never waits.
+    pub fn offer(
+        &mut self,
+        batch: &Arc<Batch>,
+        catalog: &Catalog,
+        analysis: &Analysis,
+        config: &Config,
+    ) {
+        if config.hitch_dir.is_none() {
+            (self.kept, self.kept_bytes) = (VecDeque::new(), 0);
+            return;
+        }
+        if self.kept.is_empty() {
+            self.catalog = catalog.clone();
+        }
+        self.kept.push_back(Arc::clone(batch));
+        self.kept_bytes += batch.size_bytes();
+        self.save_worst(analysis.new_hitches(), config, Duration::ZERO);
+        while let Some(oldest) = self.kept.pop_front_if(|oldest| {
+            self.kept_bytes > MAX_KEPT_BYTES || oldest.end_ns.saturating_add(KEEP_NS) < batch.end_ns
+        }) {
+            self.kept_bytes -= oldest.size_bytes();
+            define(&mut self.catalog, &oldest);
+        }
+    }
+
+    /// Saves a hitch of the last moments, and waits for the disk for a limited time.
+    pub fn finish(mut self, analysis: &Analysis, config: &Config) {
+        self.save_worst(&analysis.pending_hitches(), config, PATIENCE);
+        if let Some(Writer { jobs, finished }) = self.writer {
+            drop(jobs);
+            let _ = finished.recv_timeout(PATIENCE);
+        }
+    }
+
+    fn save_worst(&mut self, hitches: &[Hitch], config: &Config, patience: Duration) {
+        let wanted = hitches.iter().filter(|it| {
+            it.start_ns >= self.next_allowed_ns && it.duration_ms() >= config.hitch_min_ms
+        });
+        let worst = wanted.max_by_key(|hitch| hitch.end_ns - hitch.start_ns);
+        let Some((hitch, job)) = worst.and_then(|it| Some((it, self.job_for(it, config)?))) else {
+            return;
+        };
+        self.next_allowed_ns =
+            hitch.start_ns.saturating_add(config.hitch_interval_s.as_nanos() as u64);
+        self.writer = self.writer.take().or_else(Writer::start);
+        if self.writer.as_ref().is_some_and(|it| it.jobs.send_timeout(job, patience).is_err()) {
+            crate::warn_once!("a hitch was not saved, as the disk is still busy with earlier ones");
+        }
+    }
+
+    fn job_for(&self, hitch: &Hitch, config: &Config) -> Option<Job> {
+        let folder = config.hitch_dir.clone()?;
+        if self.kept.front()?.start_ns > hitch.end_ns {
+            crate::warn_once!("a hitch was not saved: use fewer blocks or a shorter period_ms");
+            return None;
+        }
+        let first =
+            self.kept.partition_point(|it| it.end_ns.saturating_add(BEFORE_NS) < hitch.start_ns);
+        let mut catalog = self.catalog.clone();
+        self.kept.range(..first).for_each(|batch| define(&mut catalog, batch));
+        let origin = &catalog.origin;
+        let age_ns = hitch.start_ns.saturating_sub(origin.start_ns);
+        let unix_s = origin.start_unix_ns.saturating_add(age_ns) / SECOND_NS;
+        let name = format!("hitch-{unix_s}-{}-{}.tsc", origin.pid, cause_key(hitch.cause));
+        let batches = self.kept.range(first..).cloned().collect();
+        Some(Job { folder, name, catalog, batches, limit_bytes: config.hitch_limit_mb })
+    }
+}
+
+fn define(catalog: &mut Catalog, batch: &Batch) {
+    for definition in &batch.definitions {
+        catalog.apply(definition);
+    }
+}
+
+impl Writer {
+    fn start() -> Option<Self> {
+        let (jobs, inbox) = crossbeam_channel::bounded::<Job>(1);
+        let (running, finished) = crossbeam_channel::bounded(0);
+        let work = move || {
+            let _running = running;
+            for job in inbox {
+                if let Err(error) = job.run() {
+                    let folder = job.folder.display();
+                    diagnostics::warn(format_args!("cannot save a hitch in {folder}: {error}"));
+                }
+            }
+        };
+        os::spawn("ts-hitches", work)
+            .inspect_err(|error| diagnostics::warn(format_args!("cannot save a hitch: {error}")))
+            .ok()?;
+        Some(Self { jobs, finished })
+    }
+}
+
+impl Job {
+    fn run(&self) -> io::Result<()> {
+        fs::create_dir_all(&self.folder)?;
+        let path = self.folder.join(&self.name);
+        match self.write(&path) {
+            Ok(size_bytes) => self.remove_oldest(self.limit_bytes - size_bytes),
+            Err(error) => {
+                if error.kind() != io::ErrorKind::AlreadyExists {
+                    let _ = fs::remove_file(path);
+                }
+                Err(error)
+            }
+        }
+    }
+
+    /// Returns the file's size, which is within the limit.
+    fn write(&self, path: &Path) -> io::Result<u64> {
+        write_new(path, &self.catalog, self.batches.iter().map(|batch| &**batch))?;
+        let size_bytes = path.metadata()?.len();
+        if size_bytes > self.limit_bytes {
+            let why = format!("it takes {size_bytes} bytes, which is more than hitch_limit_mb");
+            return Err(io::Error::other(why));
+        }
+        Ok(size_bytes)
+    }
+
+    /// Those of earlier runs count too, or an app that keeps restarting would fill the disk.
+    fn remove_oldest(&self, room_bytes: u64) -> io::Result<()> {
+        let mut earlier = Vec::new();
+        for entry in fs::read_dir(&self.folder)? {
+            let entry = entry?;
+            if entry.file_name().to_str().is_some_and(|name| name != self.name && is_ours(name))
+                && let Ok(file) = entry.metadata()
+                && file.is_file()
+            {
+                earlier.push((file.modified()?, entry.path(), file.len()));
+            }
+        }
+        sorting::sort_by(&mut earlier, Ord::cmp);
+        let mut total_bytes = 0u64;
+        for (_, path, size_bytes) in earlier.into_iter().rev() {
+            total_bytes = total_bytes.saturating_add(size_bytes);
+            if total_bytes > room_bytes {
+                fs::remove_file(path)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A file that the user has renamed in any way is theirs.
+fn is_ours(name: &str) -> bool {
+    let fields = name.strip_prefix("hitch-").and_then(|rest| rest.strip_suffix(".tsc"));
+    let fields: Vec<_> = fields.unwrap_or_default().split('-').collect();
+    matches!(fields[..], [time, pid, cause] if time.parse::<u64>().is_ok()
+        && pid.parse::<u32>().is_ok()
+        && Cause::ALL.map(cause_key).contains(&cause))
+}

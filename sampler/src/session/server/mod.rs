@@ -1,0 +1,181 @@
+//! Opens the socket of `listen=ADDRESS`, and gives each client threads of its own.
+
+mod connection;
+
+use std::io::{self, Write as _};
+use std::net::{TcpListener, ToSocketAddrs as _};
+use std::os::fd::{AsFd, BorrowedFd};
+use std::os::unix::fs::PermissionsExt as _;
+use std::os::unix::net::{UnixListener, UnixStream};
+use std::path::PathBuf;
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use crossbeam_channel::{Receiver, Sender};
+use rustix::event::{PollFd, PollFlags};
+
+use self::connection::{Connection, Shared};
+use super::PATIENCE;
+use super::controls::{Controls, Outcome};
+use super::requests::Peer;
+use crate::address::{self, Address};
+use crate::remote::stream::Stream;
+use crate::remote::{MAX_CLIENTS, read_token};
+use crate::settings::Config;
+use crate::{diagnostics, os};
+
+/// How long clients get to take the last batch when the app exits.
+const FAREWELL: Duration = Duration::from_millis(250);
+
+pub(super) struct Server {
+    /// Closing this ends the listener's wait.
+    stop: Stream,
+    finished: Receiver<()>,
+}
+
+impl Server {
+    /// Closes `previous`, and then listens at `address` if there is one.
+    pub fn start(
+        address: Option<Address>,
+        controls: &Controls,
+        config: &Arc<Config>,
+        previous: Option<Self>,
+        outcome: Outcome,
+    ) -> Option<Self> {
+        if address.is_none() && previous.is_none() {
+            outcome.tell(Ok(()));
+            return None;
+        }
+        let (controls, config) = (controls.clone(), Arc::clone(config));
+        let (running, finished) = crossbeam_channel::bounded::<()>(0);
+        let started = UnixStream::pair().and_then(|(stop, stopped)| {
+            os::spawn("ts-listen", move || {
+                let _running = running;
+                previous.into_iter().for_each(Self::finish);
+                let Some(address) = address else { return outcome.tell(Ok(())) };
+                match Listener::open(&address, &config) {
+                    Ok((listener, token)) => {
+                        outcome.tell(Ok(()));
+                        listener.serve(Shared::new(controls, token), &config, &stopped);
+                    }
+                    Err(error) => outcome.tell(Err(format!("cannot listen at {address}: {error}"))),
+                }
+            })?;
+            Ok(Self { stop: Stream::unix(stop), finished })
+        });
+        started.inspect_err(|error| diagnostics::warn(format_args!("cannot listen: {error}"))).ok()
+    }
+
+    pub fn finish(self) {
+        self.stop.close();
+        let _ = self.finished.recv_timeout(PATIENCE);
+    }
+}
+
+enum Listener {
+    Tcp(TcpListener),
+    Unix(UnixListener, PathBuf),
+}
+
+impl Listener {
+    /// Also gives the token that clients must know.
+    fn open(address: &Address, config: &Config) -> io::Result<(Self, Option<String>)> {
+        let (host, port) = match address {
+            Address::Tcp(host, port) => (host.as_str(), *port),
+            Address::Unix(path) => return Ok((Self::unix(path.clone())?, None)),
+            Address::Process(pid) => {
+                return Ok((Self::unix(address::prepare_socket_of(*pid)?)?, None));
+            }
+        };
+        let token = config.token_file.as_deref().map(read_token);
+        let token = token.transpose().map_err(io::Error::other)?;
+        let candidates: Vec<_> = (host, port).to_socket_addrs()?.collect();
+        if token.is_none() && !candidates.iter().all(|it| it.ip().is_loopback()) {
+            return Err(io::Error::other(
+                "other machines could reach it, so it needs a token: set token_file, \
+                 or use a bare port and forward it with ssh or adb",
+            ));
+        }
+        let listener = TcpListener::bind(&candidates[..])?;
+        listener.set_nonblocking(true)?;
+        if port == 0 {
+            diagnostics::warn(format_args!("listening at {}", listener.local_addr()?));
+        }
+        Ok((Self::Tcp(listener), token))
+    }
+
+    fn unix(path: PathBuf) -> io::Result<Self> {
+        address::remove_if_abandoned(&path);
+        let listener = UnixListener::bind(&path)?;
+        listener.set_nonblocking(true)?;
+        std::fs::set_permissions(&path, std::fs::Permissions::from_mode(0o600))?;
+        Ok(Self::Unix(listener, path))
+    }
+
+    fn socket(&self) -> BorrowedFd<'_> {
+        match self {
+            Self::Tcp(listener) => listener.as_fd(),
+            Self::Unix(listener, _) => listener.as_fd(),
+        }
+    }
+
+    fn accept(&self, config: &Config) -> io::Result<(Stream, Peer)> {
+        match self {
+            Self::Tcp(listener) => {
+                let peer = Peer::Network { record_dir: config.record_dir.clone() };
+                Ok((Stream::tcp(listener.accept()?.0), peer))
+            }
+            Self::Unix(listener, _) => {
+                // The mode is set only after the bind, and someone may have connected in between.
+                let socket = listener.accept()?.0;
+                let user = rustix::net::sockopt::socket_peercred(&socket)?.uid;
+                if user != rustix::process::geteuid() && !user.is_root() {
+                    return Err(io::ErrorKind::PermissionDenied.into());
+                }
+                Ok((Stream::unix(socket), Peer::Owner))
+            }
+        }
+    }
+
+    /// Returns false once `stopped` is closed.
+    fn wait(&self, stopped: &UnixStream) -> bool {
+        let mut sockets =
+            [self.socket(), stopped.as_fd()].map(|it| PollFd::from_borrowed_fd(it, PollFlags::IN));
+        rustix::io::retry_on_intr(|| rustix::event::poll(&mut sockets, None)).is_ok()
+            && sockets[0].revents() & PollFlags::NVAL == PollFlags::empty()
+            && sockets[1].revents().is_empty()
+    }
+
+    fn serve(self, shared: Shared, config: &Config, stopped: &UnixStream) {
+        // Every client's thread wakes at each batch, and would take the render thread's core.
+        os::lower_priority();
+        let shared = Arc::new(shared);
+        let (connected, all_gone): (Sender<()>, _) = crossbeam_channel::bounded(0);
+        let mut connections: Vec<Weak<Connection>> = Vec::new();
+        while self.wait(stopped) {
+            let Ok((mut stream, peer)) = self.accept(config) else {
+                // The process may be out of descriptors, and then the poll would spin.
+                std::thread::sleep(Duration::from_millis(50));
+                continue;
+            };
+            connections.retain(|connection| connection.strong_count() > 0);
+            if connections.len() >= MAX_CLIENTS {
+                let why = format!("there are already {MAX_CLIENTS} clients");
+                let _ = stream.write_all(&Connection::greeting(Err(why)));
+                continue;
+            }
+            connections.push(Connection::start(stream, peer, shared.clone(), connected.clone()));
+        }
+        drop((self, connected));
+        let _ = all_gone.recv_timeout(FAREWELL);
+        connections.iter().filter_map(Weak::upgrade).for_each(|connection| connection.close());
+    }
+}
+
+impl Drop for Listener {
+    fn drop(&mut self) {
+        if let Self::Unix(_, path) = self {
+            let _ = std::fs::remove_file(path);
+        }
+    }
+}

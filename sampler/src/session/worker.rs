@@ -1,0 +1,293 @@
+//! The sampler thread: it drains the rings, asks the sources, and publishes a batch each period.
+
+use std::mem::discriminant;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::{Duration, Instant, SystemTime};
+
+use arc_swap::ArcSwap;
+use crossbeam_channel::{Receiver, RecvTimeoutError};
+
+use super::controls::{Command, Controls, Outcome};
+use super::feed::{Analysed, Subscriber};
+use super::flight::FlightRecorder;
+use super::outputs::Outputs;
+use super::summary_file::SummaryFile;
+use crate::analysis::{Analysis, Figures};
+use crate::builder::BatchBuilder;
+use crate::groups::Groups;
+use crate::model::{Definition, Event, EventKind, Mark, Origin, WHOLE};
+use crate::recording::{Backlog, Drain};
+use crate::settings::{Config, Setting};
+use crate::sources::{Context, SourceEntry, Sources};
+use crate::{clock, diagnostics, os, tunables};
+
+const SUMMARY_INTERVAL: Duration = Duration::from_secs(1);
+/// Rings are drained more often, within these bounds, the faster they fill.
+const DRAIN_INTERVAL: std::ops::RangeInclusive<Duration> =
+    Duration::from_millis(2)..=Duration::from_millis(100);
+const DRAIN_AT_FILL: f64 = 0.4;
+
+/// Events come in a burst each frame, so an empty ring says little, and the pace slackens slowly.
+fn next_drain_interval(interval: Duration, elapsed: Duration, fill: f64) -> Duration {
+    const GROWTH: f64 = 1.125;
+    // A drain that a period's end brought early may have caught a whole burst all the same.
+    let until_due = elapsed.max(interval).mul_f64(DRAIN_AT_FILL / fill.max(1e-3));
+    until_due.min(interval.mul_f64(GROWTH)).clamp(*DRAIN_INTERVAL.start(), *DRAIN_INTERVAL.end())
+}
+
+/// What the thread is given.
+pub(super) struct Start {
+    pub time_ns: u64,
+    pub backlog: Option<Backlog>,
+    pub settings: Vec<Setting>,
+    pub sources: Vec<SourceEntry>,
+    pub controls: Controls,
+    pub figures: Arc<ArcSwap<Figures>>,
+}
+
+pub(super) struct Worker {
+    config: Arc<Config>,
+    controls: Controls,
+    drain: Option<Drain>,
+    drain_interval: Duration,
+    last_drain: Instant,
+    sources: Sources,
+    builder: BatchBuilder,
+    analysis: Analysis,
+    figures: Arc<ArcSwap<Figures>>,
+    subscribers: Vec<Subscriber>,
+    outputs: Outputs,
+    flight_recorder: FlightRecorder,
+    /// The count of tunable edits that has been published.
+    tunable_edits: u32,
+    summary_file: Option<SummaryFile>,
+    last_summary: Instant,
+}
+
+impl Worker {
+    pub fn new(Start { time_ns, backlog, settings, sources, controls, figures }: Start) -> Self {
+        let drain = backlog.map(Drain::new);
+        let context = Context::new(&settings, controls.in_app);
+        let config = Arc::new(Config::with(&settings));
+        let unix_ns = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64;
+        let mut builder = BatchBuilder::new(time_ns);
+        let origin = Origin {
+            pid: context.own_pid.unwrap_or(WHOLE),
+            app: context.own_pid.and_then(|pid| context.process_name(pid)).unwrap_or_default(),
+            start_ns: time_ns,
+            start_unix_ns: unix_ns.saturating_sub(clock::now_ns().saturating_sub(time_ns)),
+            ..Origin::default()
+        };
+        builder.define(Definition::Origin(with_settings(origin, &config)));
+        let mut worker = Self {
+            drain,
+            drain_interval: *DRAIN_INTERVAL.start(),
+            last_drain: Instant::now(),
+            sources: Sources::start(sources, context),
+            builder,
+            analysis: Analysis::default(),
+            figures,
+            subscribers: Vec::new(),
+            outputs: Outputs::new(controls.clone()),
+            flight_recorder: FlightRecorder::default(),
+            tunable_edits: 0,
+            summary_file: None,
+            last_summary: Instant::now(),
+            config,
+            controls,
+        };
+        // Of two values for one key only the later counts, so the earlier must open no file.
+        for (index, setting) in settings.iter().enumerate() {
+            let is_same_key = |later| discriminant(later) == discriminant(setting);
+            if !settings[index + 1..].iter().any(is_same_key) {
+                worker.act_on(setting.clone(), Outcome::unheard());
+            }
+        }
+        worker
+    }
+
+    pub fn run(mut self, inbox: &Receiver<Command>) {
+        let mut period_start = Instant::now();
+        loop {
+            let period_end = period_start + self.config.period_ms;
+            let next_drain = self.drain.as_ref().map(|_| self.last_drain + self.drain_interval);
+            // A drain that falls just before the period's end is not worth its own wake-up.
+            let next_drain = next_drain.filter(|at| *at + self.drain_interval / 4 < period_end);
+            match inbox.recv_deadline(next_drain.unwrap_or(period_end)) {
+                Ok(Command::Stop) | Err(RecvTimeoutError::Disconnected) => break,
+                Ok(command) => self.obey(command),
+                Err(RecvTimeoutError::Timeout) if next_drain.is_some() => {
+                    self.drain_rings();
+                    if self.builder.is_full() || self.outputs.is_capture_overdue() {
+                        self.publish();
+                    }
+                }
+                Err(RecvTimeoutError::Timeout) => {
+                    self.close_period();
+                    // After a stall, go on from now rather than catch up in a burst.
+                    let is_late = period_end.elapsed() > self.config.period_ms / 2;
+                    period_start = if is_late { Instant::now() } else { period_end };
+                }
+            }
+        }
+        self.close_period();
+        self.subscribers.clear();
+        if let Some(file) = self.summary_file {
+            file.finish(self.analysis.summary());
+        }
+        self.outputs.finish();
+        self.flight_recorder.finish(&self.analysis, &self.config);
+        self.sources.stop();
+    }
+
+    fn obey(&mut self, command: Command) {
+        match command {
+            Command::Change(setting) => self.change(setting, Outcome::unheard()),
+            Command::ChangeOutput(setting, outcome) => {
+                // A capture holds what was recorded between its start and its stop, and no more.
+                if matches!(setting, Setting::Record(_)) {
+                    self.close_period();
+                }
+                self.change(setting, outcome);
+            }
+            Command::Mark(text) => {
+                self.builder.mark(Mark { time_ns: clock::now_ns(), tid: 0, text })
+            }
+            Command::Define(definition) => self.builder.define(definition),
+            Command::Lose { start_ns, end_ns, count, cause } => {
+                self.builder.lose(start_ns, end_ns, count, cause);
+            }
+            Command::Renderer { gl_renderer, gl_version } => {
+                self.amend_origin(|origin| Origin { gl_renderer, gl_version, ..origin });
+                self.sources
+                    .set_software_rendered(self.builder.catalog().origin.is_software_rendered());
+            }
+            Command::Derive(derived) => self.analysis.derive(derived),
+            Command::ResetStatistics(time_ns) => {
+                self.builder.event(Event::instant(EventKind::StatisticsReset, time_ns, ""));
+            }
+            Command::Subscribe(subscriber) => self.subscribers.push(subscriber),
+            Command::Flush(answer) => {
+                self.close_period();
+                let _ = answer.send(self.analysis.summary());
+            }
+            Command::Stop => {}
+        }
+    }
+
+    fn change(&mut self, setting: Setting, outcome: Outcome) {
+        Arc::make_mut(&mut self.config).apply(setting.clone());
+        let config = Arc::clone(&self.config);
+        self.amend_origin(|origin| with_settings(origin, &config));
+        self.act_on(setting, outcome);
+    }
+
+    /// Most settings are only read from the config. These start or stop something.
+    fn act_on(&mut self, setting: Setting, outcome: Outcome) {
+        match setting {
+            Setting::CounterGroup(group) => self.sources.select_counter_group(group),
+            Setting::Groups(Some(path)) => load_derived_counters(path, self.controls.clone()),
+            Setting::Summary(Some(path)) => {
+                self.summary_file = SummaryFile::start(path)
+                    .inspect_err(|error| diagnostics::warn(format_args!("no summary: {error}")))
+                    .ok();
+            }
+            Setting::Record(Some(path)) => self.outputs.record(path, &self.config, outcome),
+            Setting::Record(None) => self.outputs.stop_recording(outcome),
+            Setting::Listen(address) => self.outputs.listen(address, &self.config, outcome),
+            _ => {}
+        }
+    }
+
+    fn amend_origin(&mut self, amend: impl FnOnce(Origin) -> Origin) {
+        self.builder.define(Definition::Origin(amend(self.builder.catalog().origin.clone())));
+    }
+
+    fn drain_rings(&mut self) {
+        let Some(drain) = &mut self.drain else { return };
+        let elapsed = std::mem::replace(&mut self.last_drain, Instant::now()).elapsed();
+        let fill = drain.run(&mut self.builder);
+        self.drain_interval = next_drain_interval(self.drain_interval, elapsed, fill);
+    }
+
+    fn close_period(&mut self) {
+        self.drain_rings();
+        self.sources.add_tiler_time(self.drain.as_mut().map_or(0, Drain::take_tiler_ns));
+        self.sources.request(self.config.period_ms);
+        // The rings must not fill while a slow source is waited for.
+        let wait = if self.drain.is_some() { self.drain_interval } else { self.config.period_ms };
+        self.sources.collect(wait.min(self.config.period_ms) / 4, &mut self.builder);
+        self.publish();
+    }
+
+    fn publish(&mut self) {
+        if self.drain.is_some() {
+            for definition in tunables::definitions_if_edited(&mut self.tunable_edits) {
+                self.builder.define(definition);
+            }
+        }
+        let batch = Arc::new(self.builder.finish(clock::now_ns()));
+        self.analysis.push(&batch);
+        self.sources.observe(&batch, &self.builder, self.analysis.render_thread());
+        let analysed = Arc::new(Analysed {
+            findings: self.analysis.findings(),
+            figures: self.analysis.all_figures(),
+            config: Arc::clone(&self.config),
+        });
+        self.figures.store(analysed.figures.of(None));
+        let catalog = self.builder.catalog();
+        self.subscribers.retain_mut(|it| it.offer(&batch, catalog, Some(&analysed)));
+        self.outputs.offer(&batch, catalog);
+        self.flight_recorder.offer(&batch, catalog, &self.analysis, &self.config);
+        if let Some(file) = &self.summary_file
+            && self.last_summary.elapsed() + self.config.period_ms / 2 >= SUMMARY_INTERVAL
+        {
+            file.offer(self.analysis.summary());
+            self.last_summary = Instant::now();
+        }
+    }
+}
+
+fn with_settings(origin: Origin, config: &Config) -> Origin {
+    let [period_ns, budget_ns] =
+        [config.period_ms, config.budget_ms.unwrap_or_default()].map(|it| it.as_nanos() as u64);
+    Origin { period_ns, budget_ns, ..origin }
+}
+
+/// On a thread of its own, since a disk can stall.
+fn load_derived_counters(path: Arc<Path>, controls: Controls) {
+    let load = move || match Groups::load(&path) {
+        Ok(Some(groups)) => _ = controls.commands.send(Command::Derive(groups.derived)),
+        Ok(None) => {}
+        Err(error) => diagnostics::warn(format_args!("cannot load the groups in {error}")),
+    };
+    if let Err(error) = os::spawn("ts-groups", load) {
+        diagnostics::warn(format_args!("cannot load the groups: {error}"));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn steady_bursts_never_fill_a_ring_and_small_ones_are_drained_once_a_period() {
+        let settled = |burst_fill: f64, frame: Duration| {
+            let (mut now, mut interval) = (Duration::ZERO, *DRAIN_INTERVAL.start());
+            while now < Duration::from_secs(20) {
+                let bursts_by = |time: Duration| time.div_duration_f64(frame).floor();
+                let fill = burst_fill * (bursts_by(now + interval) - bursts_by(now));
+                assert!(fill < 0.93, "{fill} full after {now:?} of {burst_fill} each {frame:?}");
+                now += interval;
+                interval = next_drain_interval(interval, interval, fill);
+            }
+            interval
+        };
+        for burst_fill in [0.1, 0.2, 0.3, 0.45, 0.61, 0.9] {
+            settled(burst_fill, Duration::from_micros(16_667));
+            settled(burst_fill, Duration::from_micros(33_333));
+        }
+        assert_eq!(settled(0.06, Duration::from_micros(16_667)), Config::default().period_ms);
+    }
+}

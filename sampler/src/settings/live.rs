@@ -1,0 +1,48 @@
+//! Copies of the settings that the app's threads read at each call, without a lock.
+
+use std::sync::atomic::{AtomicBool, AtomicU8, Ordering::Relaxed};
+
+use super::table::{DriverCalls, Setting};
+use crate::display::Display;
+
+static KEEPS_SHADERS: AtomicBool = AtomicBool::new(false);
+static TIMES_GPU_BLOCKS: AtomicBool = AtomicBool::new(false);
+static DRIVER_CALLS: AtomicU8 = AtomicU8::new(DriverCalls::Expensive as u8);
+
+/// Other settings are left alone.
+pub fn apply(setting: &Setting) {
+    match *setting {
+        Setting::View(view) => crate::display::set_view(view),
+        Setting::Position(corner) => Display::update(|display| display.corner = corner),
+        Setting::Scale(scale) => Display::update(|display| display.scale = scale),
+        Setting::QuarterTurns(turns) => Display::update(|display| display.quarter_turns = turns),
+        Setting::Shaders(on) => KEEPS_SHADERS.store(on, Relaxed),
+        Setting::GpuBlocks(on) => TIMES_GPU_BLOCKS.store(on, Relaxed),
+        Setting::DriverCalls(which) => DRIVER_CALLS.store(which as u8, Relaxed),
+        _ => {}
+    }
+}
+
+pub(crate) fn restore_defaults() {
+    let defaults = super::table::ROWS.iter().filter_map(|row| (row.parse)(row.default).ok());
+    defaults.for_each(|setting| apply(&setting));
+}
+
+/// Whether the GLSL of linked programs is recorded.
+pub fn keeps_shaders() -> bool {
+    KEEPS_SHADERS.load(Relaxed)
+}
+
+#[inline]
+pub fn times_gpu_blocks() -> bool {
+    TIMES_GPU_BLOCKS.load(Relaxed)
+}
+
+#[inline]
+pub fn driver_calls() -> DriverCalls {
+    match DRIVER_CALLS.load(Relaxed) {
+        0 => DriverCalls::Off,
+        1 => DriverCalls::Expensive,
+        _ => DriverCalls::All,
+    }
+}

@@ -1,0 +1,173 @@
+//! Every setting, one row each. The manual's table is made from these rows.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::address::Address;
+use crate::display::{Corner, View};
+use crate::groups::MAX_HARDWARE_GROUP;
+use crate::parse::{choice, number, number_or_auto, off_or, path, switch};
+
+/// Which hooked GL calls become spans. Each includes those before it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum DriverCalls {
+    Off,
+    #[default]
+    Expensive,
+    All,
+}
+
+/// Who may change a setting while running. Each includes those before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Reach {
+    AtStart,
+    App,
+    /// A client on a Unix socket, who is the app's own user or root.
+    Owner,
+    Network,
+}
+
+#[cfg_attr(not(test), expect(dead_code, reason = "the rest is for the manual"))]
+pub(super) struct Row {
+    pub key: &'static str,
+    /// Gives a setting, or says what a valid value looks like.
+    pub parse: fn(&str) -> Result<Setting, String>,
+    /// Empty for none.
+    pub default: &'static str,
+    pub reach: Reach,
+    pub help: &'static str,
+}
+
+/// A row is its help, then `Variant key: type = default, reach, parser`.
+macro_rules! settings {
+    ($(#[doc = $help:literal] $variant:ident $key:ident: $kind:ty = $default:literal, $reach:ident, $parse:expr;)*) => {
+        /// One key with a valid value.
+        #[derive(Clone, Debug, PartialEq)]
+        pub enum Setting {
+            $($variant($kind),)*
+        }
+
+        /// A value for every key.
+        #[derive(Clone, Debug, PartialEq)]
+        pub struct Config {
+            $(pub $key: $kind,)*
+        }
+
+        pub(super) const ROWS: &[Row] = &[$(Row {
+            key: stringify!($key),
+            parse: |text| parsers::$key(text).map(Setting::$variant),
+            default: $default,
+            reach: Reach::$reach,
+            help: $help,
+        }),*];
+
+        mod parsers {
+            use super::*;
+            $(pub fn $key(text: &str) -> Result<$kind, String> {
+                let parse: fn(&str) -> Result<$kind, String> = $parse;
+                parse(text)
+            })*
+        }
+
+        impl Default for Config {
+            fn default() -> Self {
+                Self { $($key: parsers::$key($default).unwrap_or_default(),)* }
+            }
+        }
+
+        impl Config {
+            pub(crate) fn apply(&mut self, setting: Setting) {
+                match setting {
+                    $(Setting::$variant(value) => self.$key = value,)*
+                }
+            }
+        }
+
+        impl Setting {
+            pub(crate) fn key_and_reach(&self) -> (&'static str, Reach) {
+                match self {
+                    $(Self::$variant(_) => (stringify!($key), Reach::$reach),)*
+                }
+            }
+        }
+    };
+}
+
+settings! {
+    /// sampling goes on while it is `off`
+    View view: View = "hud", Network,
+        |text| choice(text, &[("off", View::Off), ("hud", View::Hud), ("full", View::Full)]);
+    /// the HUD's corner, after rotation
+    Position position: Corner = "top-left", Network, corner;
+    /// pixels per point; lowered if the HUD would not fit
+    Scale scale: Option<f32> = "auto", Network, |text| number_or_auto(text, 0.5..=8.0);
+    /// clockwise, for a panel that is mounted turned
+    QuarterTurns rotate: u8 = "0", Network,
+        |text| choice(text, &[("0", 0), ("90", 1), ("180", 2), ("270", 3)]);
+    /// how long counters are averaged for
+    Period period_ms: Duration = "100", Network, |text| number(text, 10..=10_000).map(Duration::from_millis);
+    /// the frame time that the app aims for; the graph's line is otherwise at 16.7
+    Budget budget_ms: Option<Duration> = "auto", Network,
+        |text| Ok(number_or_auto(text, 0.1..=10_000.0)?.map(|ms: f64| Duration::from_secs_f64(ms / 1e3)));
+    /// records blocks, counters, marks and driver calls
+    Blocks blocks: bool = "on", Network, switch;
+    /// the [summary](overlay.md#the-summary), replaced about once a second and at exit
+    Summary summary: Option<PathBuf> = "", App, |text| path(text).map(Some);
+    /// which [GL calls](injection.md#driver-calls) become spans
+    DriverCalls driver_calls: DriverCalls = "expensive", Network, |text| choice(text,
+        &[("off", DriverCalls::Off), ("expensive", DriverCalls::Expensive), ("all", DriverCalls::All)]);
+    /// keeps the GLSL of linked programs
+    Shaders shaders: bool = "off", App, switch;
+    /// Shift_R+F12 in an injected app; only from the variable
+    Hotkey hotkey: bool = "on", App, switch;
+    /// a signal that hides and shows the overlay
+    ToggleSignal toggle_signal: Option<i32> = "", App,
+        |text| choice(text, &[("usr1", libc::SIGUSR1), ("usr2", libc::SIGUSR2)]).map(Some);
+    /// times [GPU blocks](gpu-blocks.md)
+    GpuBlocks gpu_blocks: bool = "off", App, switch;
+    /// the [hardware counter group](gpus.md#pvrscope) to read
+    CounterGroup counter_group: u32 = "0", Network, |text| number(text, 0..=MAX_HARDWARE_GROUP);
+    /// the file of [derived counters, groups and pins](counters.md#the-file)
+    Groups groups: Option<Arc<Path>> = "", App, |text| Ok(Some(path(text)?.into()));
+    /// [kernel task timelines](gpus.md#kernel-traces)
+    Ftrace ftrace: bool = "off", AtStart, switch;
+    /// where `proc/` and `sys/` are, for containers and tests
+    Root root: PathBuf = "/", AtStart, path;
+    /// writes a [capture](captures.md)
+    Record record: Option<PathBuf> = "off", Network, |text| off_or(text, path);
+    /// starts a new capture file at this size
+    RecordLimitBytes record_limit_mb: Option<u64> = "off", Owner, |text| off_or(text, megabytes);
+    /// keeps this many of those files
+    RecordKeep record_keep: Option<usize> = "off", Owner, |text| off_or(text, |text| number(text, 1..=100_000));
+    /// the folder in which a client over TCP may record
+    RecordDir record_dir: Option<PathBuf> = "", App, |text| path(text).map(Some);
+    /// saves the seconds around each hitch in this folder; see [Hitches](hitches.md#the-flight-recorder)
+    HitchDir hitch_dir: Option<PathBuf> = "off", App, |text| off_or(text, path);
+    /// the shortest hitch to save
+    HitchMinMs hitch_min_ms: f64 = "0", App, |text| number(text, 0.0..=60_000.0);
+    /// the least time between two saved hitches
+    HitchInterval hitch_interval_s: Duration = "30", App, |text| number(text, 1..=86_400).map(Duration::from_secs);
+    /// the most disk space for saved hitches
+    HitchLimitBytes hitch_limit_mb: u64 = "100", App, megabytes;
+    /// accepts [remote clients](remote.md); under `tilescope run` the default is `auto`
+    Listen listen: Option<Address> = "off", App, |text| off_or(text, Address::to_listen_at);
+    /// the file with the secret that clients must send
+    TokenFile token_file: Option<PathBuf> = "", App, |text| path(text).map(Some);
+}
+
+fn corner(text: &str) -> Result<Corner, String> {
+    let corner = |right, bottom| Corner { right, bottom };
+    let corners = [
+        ("top-left", corner(false, false)),
+        ("top-right", corner(true, false)),
+        ("bottom-left", corner(false, true)),
+        ("bottom-right", corner(true, true)),
+    ];
+    choice(text, &corners)
+}
+
+/// In bytes.
+fn megabytes(text: &str) -> Result<u64, String> {
+    number(text, 0.01..=1e6).map(|megabytes: f64| (megabytes * 1e6) as u64)
+}
