@@ -24,6 +24,13 @@ demo: rust
 	cargo run --locked --release -p tilescope-demo --features "$(DEMO_WGPU)" -- \
 		--screenshot $(CARGO_TARGET_DIR)/demo.png $(ARGS)
 
+# For use after each edit. It leaves out the tests that install Tilescope or take long.
+check: setup
+	cargo fmt --all --check
+	cargo clippy --locked --workspace $(FEATURES) --all-targets -- -D warnings
+	$(CARGO_TEST) --quiet --lib --test modules --test registry --test recording --test hitches \
+		--test guest -- --skip hostile_state
+
 test: setup
 	$(CARGO_TEST) $(ARGS)
 
@@ -37,6 +44,7 @@ lint: setup
 	for feature in "" compile-out tracing wgpu-30; do \
 		cargo clippy --locked -p tilescope --features "$$feature" -- -D warnings || exit; done
 	! cargo tree --locked --workspace --edges normal --prefix none | grep '^wgpu'
+	! cargo tree --locked -p tilescope-gl --edges normal --prefix none | grep '^egui'
 	cargo fmt --manifest-path testing/fuzz/Cargo.toml --check
 	cargo clippy --manifest-path testing/fuzz/Cargo.toml --target-dir $(CARGO_TARGET_DIR) \
 		--no-default-features -- -D warnings

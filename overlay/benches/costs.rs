@@ -2,10 +2,10 @@
 
 #![allow(unsafe_code)]
 
+use std::ffi::{CStr, c_char, c_void};
 use std::hint::black_box;
 use std::time::{Duration, Instant};
 
-use glow::HasContext as _;
 use tilescope::{Overlay, Target, View};
 use tilescope_testkit::egl::{self, Context};
 use tilescope_testkit::{median, shuffled_rounds};
@@ -26,15 +26,25 @@ fn compare(what: &str, baseline: &str, calls: u32, pair: [&mut dyn FnMut(); 2]) 
     println!("| {what} | {ours_ns:.0} ns | {baseline}, {baseline_ns:.0} ns | {ratio:.2} |");
 }
 
+type Loader = fn(&CStr) -> *const c_void;
+type Draw = extern "system" fn(u32, i32, i32);
+
 /// Draws of no vertex, so that the driver's own share is as small as can be.
-fn hooked_draws(what: &str, context: &Context, timed: &glow::Context) {
-    // SAFETY: the context is current.
-    let draw = |gl: &glow::Context| unsafe { gl.draw_arrays(glow::POINTS, 0, 0) };
-    compare(what, "unhooked", 1000, [&mut || draw(timed), &mut || draw(&context.gl)]);
+fn hooked_draws(what: &str, timed: Draw) {
+    // SAFETY: it is the function of that type.
+    let plain = unsafe {
+        std::mem::transmute::<*const c_void, Draw>(egl::get_proc_address(c"glDrawArrays"))
+    };
+    compare(
+        what,
+        "unhooked",
+        1000,
+        [&mut || timed(glow::POINTS, 0, 0), &mut || plain(glow::POINTS, 0, 0)],
+    );
 }
 
 fn main() {
-    let (context, target) = (Context::new([640, 480]), Target::window(640, 480));
+    let (_context, target) = (Context::new([640, 480]), Target::window(640, 480));
     // SAFETY: the context stays current to the end.
     let mut overlay = unsafe { Overlay::new(egl::get_proc_address) };
     let mut frame = || {
@@ -48,13 +58,28 @@ fn main() {
         compare(what, "its two system calls", calls, [&mut frame, &mut usage]);
     }
 
-    // SAFETY: as above.
-    let timed = unsafe {
-        glow::Context::from_loader_function_cstr(tilescope::timed_loader(egl::get_proc_address))
+    // The hooks count tiler time only where the renderer says that it is llvmpipe.
+    extern "system" fn unknown_renderer(name: u32) -> *const c_char {
+        if name == glow::VERSION { c"OpenGL ES 3.0".as_ptr() } else { c"".as_ptr() }
+    }
+    let as_a_gpu = |name: &CStr| match name == c"glGetString" {
+        true => unknown_renderer as _,
+        false => egl::get_proc_address(name),
     };
-    // The hooks count tiler time only once a frame has shown that this is llvmpipe.
-    hooked_draws("A hooked draw, as on a GPU", &context, &timed);
-    frame();
-    hooked_draws("A hooked draw on llvmpipe", &context, &timed);
+    let loaders: [(_, Loader); 2] = [
+        ("A hooked draw, as on a GPU", as_a_gpu),
+        ("A hooked draw on llvmpipe", egl::get_proc_address),
+    ];
+    for (what, loader) in loaders {
+        tilescope_gl::context_lost();
+        // SAFETY: the context is current, and the loader gives a function of this type.
+        let timed = unsafe {
+            std::mem::transmute::<*const c_void, Draw>(tilescope::timed_loader(loader)(
+                c"glDrawArrays",
+            ))
+        };
+        frame();
+        hooked_draws(what, timed);
+    }
     assert_eq!(tilescope::figures().dropped_events, 0, "a lost event is cheaper than a kept one");
 }

@@ -2,15 +2,14 @@
 
 use std::sync::Once;
 
+use tilescope_sampler::session;
 use tilescope_sampler::settings::{self, Config, Setting, live};
-use tilescope_sampler::{diagnostics, session};
 
 use crate::hotkey;
 
 pub fn on_first_context() {
     static ONCE: Once = Once::new();
     ONCE.call_once(|| {
-        diagnostics::own_the_panic_hook();
         // Apps link their shaders before they first swap, so this one setting is needed early.
         live::apply(&Setting::Shaders(Config::from_environment().shaders));
     });

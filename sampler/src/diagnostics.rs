@@ -3,7 +3,8 @@
 use std::any::Any;
 use std::cell::Cell;
 use std::io::Write as _;
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::panic::{AssertUnwindSafe, PanicHookInfo, catch_unwind};
+use std::sync::Once;
 
 /// Tells the user something: through the host's `log` logger if it has one, else on stderr.
 pub fn warn(message: std::fmt::Arguments<'_>) {
@@ -48,10 +49,12 @@ thread_local! {
 /// Makes [`report_fault`] the only message about a panic. It is for the injected library, whose
 /// copy of the standard library is its own.
 pub fn own_the_panic_hook() {
-    std::panic::set_hook(Box::new(|panic| {
+    static ONCE: Once = Once::new();
+    let note_the_place = |panic: &PanicHookInfo<'_>| {
         let place = panic.location().map(|place| format!(" at {place}")).unwrap_or_default();
         let _ = PANIC_PLACE.try_with(|kept| kept.set(place));
-    }));
+    };
+    ONCE.call_once(|| std::panic::set_hook(Box::new(note_the_place)));
 }
 
 /// `text` with control characters spelled out, so that it cannot steer a terminal.

@@ -74,6 +74,12 @@ fn every_mistake_is_harmless_and_reported() {
 }
 
 #[test]
+fn an_old_log_callback_is_over_once_it_is_replaced() {
+    let program = build("tests/c/log.c", "log", &["tilescope"]);
+    assert_eq!(output_of(Command::new("timeout").arg("60").arg(program)), "once\n");
+}
+
+#[test]
 fn compiled_out_it_needs_no_library_in_c_or_cpp() {
     for (compiler, language) in [("cc", ["-xc", "-std=c99"]), ("c++", ["-xc++", "-std=c++11"])] {
         let program = installed::scratch(&format!("compiled-out{}", language[0]));

@@ -83,7 +83,7 @@ impl Prompt {
         });
         let typed = self.text.clone();
         // A scroll bar would lie over the chips and take their taps.
-        let strip = widgets::scroll([true, false], "suggestions").max_height(widgets::ROW_PT);
+        let strip = widgets::scroll([true, false], "suggestions").max_height(theme::ROW_PT);
         strip.scroll_bar_visibility(ScrollBarVisibility::AlwaysHidden).show(ui, |ui| {
             ui.horizontal(|ui| {
                 let tapped =

@@ -4,6 +4,8 @@ use std::sync::{Arc, LazyLock};
 
 use egui::{Color32, FontData, FontDefinitions, FontFamily, FontId};
 
+pub const ROW_PT: f32 = 22.0;
+
 pub const PANEL: Color32 = Color32::from_rgba_premultiplied(13, 16, 21, 235);
 pub const BACKGROUND: Color32 = Color32::from_rgb(13, 16, 21);
 pub const LANE: Color32 = Color32::from_rgba_premultiplied(6, 7, 9, 9);
@@ -89,7 +91,7 @@ pub fn install(context: &egui::Context) {
         style.visuals.widgets.inactive.bg_fill = HOVERED;
         style.visuals.selection.bg_fill = CHOSEN;
         style.visuals.text_cursor.blink = false;
-        style.spacing.interact_size.y = super::widgets::ROW_PT;
+        style.spacing.interact_size.y = ROW_PT;
         style.interaction.selectable_labels = false;
         style.spacing.button_padding = egui::vec2(8.0, 5.0);
         // Each step of an animation would be a new picture for the render thread to paint.

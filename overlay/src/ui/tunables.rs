@@ -63,7 +63,7 @@ impl Tunables {
                 let row = |ui: &mut Ui| {
                     ui.label(format!(" {:characters$} ", format::elided(name, characters)));
                     let layout = Layout::left_to_right(Align::Center).with_main_wrap(true);
-                    let room = vec2(ui.available_width(), widgets::ROW_PT);
+                    let room = vec2(ui.available_width(), theme::ROW_PT);
                     let editor = |ui: &mut Ui| self.editor(ui, name, &value, shared);
                     ui.allocate_ui_with_layout(room, layout, editor).inner
                 };

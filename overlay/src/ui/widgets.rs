@@ -4,9 +4,9 @@ use egui::scroll_area::ScrollSource;
 use egui::{Align2, Color32, Rect, Response, Role, Sense, Ui, UiBuilder, WidgetInfo, vec2};
 use tilescope_sampler::diagnostics::printable;
 
-use super::{format, theme};
+use super::format;
+use super::theme::{self, ROW_PT};
 
-pub const ROW_PT: f32 = 22.0;
 const PADDING_PT: f32 = 6.0;
 const COLUMN_GAP_PT: f32 = 10.0;
 

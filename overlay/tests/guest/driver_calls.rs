@@ -7,8 +7,6 @@ use tilescope_testkit::egl;
 
 use crate::*;
 
-const VERTEX: &str = "void main() { gl_Position = vec4(0.0); gl_PointSize = 1.0; }";
-
 /// Records a frame with an offscreen pass, an upload, a fence and a read-back.
 fn record_one_frame() -> (Catalog, Vec<Span>, Frame) {
     use glow::{FRAMEBUFFER, RGBA, TEXTURE_2D, UNSIGNED_BYTE};
@@ -24,17 +22,7 @@ fn record_one_frame() -> (Catalog, Vec<Span>, Frame) {
         overlay.wait_for_picture(window(&context));
         overlay.begin_frame();
 
-        let program = gl.create_program().unwrap();
-        for (stage, source) in
-            [(glow::VERTEX_SHADER, VERTEX), (glow::FRAGMENT_SHADER, "void main() {}")]
-        {
-            let shader = gl.create_shader(stage).unwrap();
-            gl.shader_source(shader, source);
-            gl.compile_shader(shader);
-            gl.attach_shader(program, shader);
-        }
-        gl.link_program(program);
-        gl.use_program(Some(program));
+        gl.use_program(Some(timed_app::link(&gl)));
         let texture = gl.create_texture().ok();
         gl.bind_texture(TEXTURE_2D, texture);
         let texels = glow::PixelUnpackData::Slice(Some(&[0; 8 * 4 * 4]));
@@ -111,7 +99,7 @@ fn all_calls_and_shaders_are_kept_when_asked() {
             |name| spans.iter().filter(|span| catalog.name(span.name) == name).collect::<Vec<_>>();
         assert_eq!((named("glDrawArrays").len(), named("glUseProgram").len()), (4, 1));
         let program = &catalog.programs[&named("glDrawArrays")[0].program];
-        assert_eq!(program.shaders[0], ("vertex".into(), VERTEX.into()));
+        assert_eq!(program.shaders[0], ("vertex".into(), timed_app::VERTEX.into()));
     });
 }
 
@@ -120,5 +108,45 @@ fn with_spans_off_the_counts_remain() {
     with_stopped_clock(&[("TILESCOPE", "driver_calls=off")], || {
         let (_, spans, frame) = record_one_frame();
         assert_eq!((spans.len(), frame.draws), (0, 5));
+    });
+}
+
+#[test]
+fn each_call_is_filed_as_what_it_is() {
+    timed_app::with_app(&[], "driver_calls=all", |app, recorded| {
+        use SpanKind::*;
+        let gl = &app.gl;
+        // SAFETY: the context is current.
+        unsafe {
+            gl.clear(glow::COLOR_BUFFER_BIT);
+            gl.invalidate_framebuffer(glow::FRAMEBUFFER, &[glow::DEPTH]);
+            let texture = gl.create_texture().ok();
+            gl.bind_texture(glow::TEXTURE_2D, texture);
+            timed_app::tex_image(gl, 4, None);
+            gl.generate_mipmap(glow::TEXTURE_2D);
+            gl.bind_framebuffer(glow::DRAW_FRAMEBUFFER, gl.create_framebuffer().ok());
+            gl.framebuffer_texture_2d(
+                glow::DRAW_FRAMEBUFFER,
+                glow::COLOR_ATTACHMENT0,
+                glow::TEXTURE_2D,
+                texture,
+                0,
+            );
+            gl.blit_framebuffer(0, 0, 4, 4, 0, 0, 4, 4, glow::COLOR_BUFFER_BIT, glow::NEAREST);
+            gl.flush();
+        }
+        recorded.update();
+        for (kind, name) in [
+            (Clear, "glClear"),
+            (Invalidate, "glInvalidateFramebuffer"),
+            (Allocate, "glTexImage2D"),
+            (GenerateMipmap, "glGenerateMipmap"),
+            (Attach, "glFramebufferTexture2D"),
+            (Blit, "glBlitFramebuffer"),
+            (Flush, "glFlush"),
+            (UseProgram, "glUseProgram"),
+        ] {
+            assert_eq!(Vec::from_iter(recorded.spans(kind).iter().map(|it| it.0)), [name]);
+        }
     });
 }

@@ -95,3 +95,27 @@ fn all_16_colour_masks_are_opened_and_restored() {
         }
     });
 }
+
+#[test]
+fn nothing_of_ours_goes_into_a_display_list_that_the_host_is_making() {
+    use tilescope_testkit::{egl::Format, gl};
+    const COMPILE: u32 = 0x1300;
+    with_stopped_clock(&[], || {
+        let context = Context::with(Api::DesktopCompatibility, Format::Rgba8, [320, 200]);
+        let mut overlay = overlay();
+        assert!(frame(&context, &mut overlay).shows_hud());
+        overlay.wait_for_picture(window(&context));
+        context.clear(GREY);
+        let plain = context.read();
+        // SAFETY: the context is current, and these calls take only values.
+        unsafe {
+            gl!(NewList(1 => u32, COMPILE => u32));
+            overlay.begin_frame();
+            overlay.draw(window(&context));
+            gl!(EndList());
+            gl!(CallList(1 => u32));
+        }
+        assert_eq!(context.read(), plain);
+        assert!(frame(&context, &mut overlay).shows_hud());
+    });
+}

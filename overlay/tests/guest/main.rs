@@ -3,12 +3,17 @@
 
 #![allow(unsafe_code)]
 
+mod counts;
 mod driver_calls;
 mod hostile_state;
 mod lifetime;
 mod logging_loader;
 mod looks;
 mod poor_drivers;
+mod reloaded_driver;
+mod sessions;
+mod targets;
+mod timed_app;
 
 use std::ffi::{CStr, c_void};
 

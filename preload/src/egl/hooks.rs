@@ -6,6 +6,7 @@ use std::ffi::{CStr, c_char};
 use std::sync::Arc;
 
 use tilescope_gl::{Data, Hook, Site, Swap, hooks, pipeline};
+use tilescope_sampler::diagnostics;
 
 use super::driver::{BUFFER_AGE, Egl};
 use super::frames;
@@ -161,12 +162,11 @@ fn forget_age(value: *mut i32, is_stale: bool) {
 }
 
 fn look_up(site: &Site<Egl>, name: *const c_char, function: Data) -> Data {
-    // SAFETY: EGL has found a function by this name, so it is a string and the function is that.
     if function.is_null() {
-        function
-    } else {
-        unsafe { intercept(CStr::from_ptr(name), function, || site.driver()) }
+        return function;
     }
+    // SAFETY: EGL has found a function by this name, so it is a string and the function is that.
+    unsafe { intercept(CStr::from_ptr(name), function, || site.driver()) }
 }
 
 /// It allocates nothing, as an allocator may be the one who asks.
@@ -184,6 +184,7 @@ pub unsafe fn intercept(name: &CStr, real: Data, egl: impl FnOnce() -> Option<Ar
     if real.is_null() || !is_hooked(name) || is_ours(real) {
         return real;
     }
+    diagnostics::own_the_panic_hook();
     pin(real);
     let name = name.to_bytes();
     // SAFETY: the caller has promised this.

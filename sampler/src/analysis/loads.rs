@@ -144,7 +144,7 @@ impl<'a> Lookup<'a> {
         .into()
     }
 
-    pub fn main_loads(&self, device: Option<DeviceId>, pid: u32) -> [Value; 3] {
+    pub(crate) fn main_loads(&self, device: Option<DeviceId>, pid: u32) -> [Value; 3] {
         Engine::MAIN.map(|engine| self.figure(device, Role::Load(engine), pid))
     }
 
@@ -160,7 +160,7 @@ impl<'a> Lookup<'a> {
     }
 
     /// The GPU that the app renders on: the one that it loads most, else the first with a load.
-    pub fn app_device(&self) -> Option<DeviceId> {
+    pub(crate) fn app_device(&self) -> Option<DeviceId> {
         let origin = &self.catalog.origin;
         let highest =
             |id, pid| self.main_loads(Some(id), pid).into_iter().flatten().reduce(f64::max);

@@ -25,10 +25,11 @@ pub use findings::Findings;
 pub use frames::FrameStatistics;
 use frames::Surface;
 use hitches::Surroundings;
-pub use hitches::{Cause, Hitch, HitchGroup, MAX_WORST_HITCHES, cause_key, verdict_delay_ns};
+pub use hitches::{Cause, Hitch, HitchGroup, MAX_WORST_HITCHES, cause_key};
 pub use loads::{LoadScope, Loads, Lookup};
 pub use rate::FrameRate;
-pub use series::{RECENT_NS, SeriesKey, SeriesStore, Spread, Values};
+use series::RECENT_NS;
+pub use series::{SeriesKey, SeriesStore, Spread, Values};
 pub use summary::{BlockSummary, Summary};
 
 use crate::groups::Derived;
@@ -146,12 +147,12 @@ impl Analysis {
         self.recent.forget_before(self.recent_start_ns(), &self.catalog);
     }
 
-    pub fn recent_start_ns(&self) -> u64 {
+    pub(crate) fn recent_start_ns(&self) -> u64 {
         self.now_ns.saturating_sub(RECENT_NS.max(self.catalog.origin.period_ns))
     }
 
     /// Every counter's value over the last second.
-    pub fn recent_values(&self) -> Values {
+    pub(crate) fn recent_values(&self) -> Values {
         self.recent.values(self.recent_start_ns(), self.now_ns, &self.catalog)
     }
 
@@ -167,7 +168,7 @@ impl Analysis {
         self.surfaces.iter().max_by_key(|(_, surface)| activity(surface)).map(|(id, _)| *id)
     }
 
-    pub fn render_thread(&self) -> Option<u32> {
+    pub(crate) fn render_thread(&self) -> Option<u32> {
         Some(self.surfaces.get(&self.liveliest_surface()?)?.latest().tid)
     }
 }

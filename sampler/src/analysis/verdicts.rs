@@ -55,7 +55,7 @@ impl Analysis {
     }
 
     /// The slow frames, of any surface, that the latest batch brought a verdict on. Each ended at
-    /// least [`super::verdict_delay_ns`] ago, unless the app presents thousands of frames a second.
+    /// least a second ago, unless the app presents thousands of frames a second.
     pub fn new_hitches(&self) -> &[Hitch] {
         &self.new_hitches
     }

@@ -120,7 +120,7 @@ impl BatchBuilder {
         items < MAX_ITEMS
     }
 
-    pub fn is_full(&self) -> bool {
+    pub(crate) fn is_full(&self) -> bool {
         self.batch.spans.len() + self.batch.frames.len() + self.batch.marks.len() * 10 >= FULL_ITEMS
     }
 
@@ -141,7 +141,7 @@ impl BatchBuilder {
     }
 
     /// `unit` may be padded with zeroes. A counter keeps the unit that it was first given.
-    pub fn user_counter(&mut self, name: &[u8], unit: &[u8], value: f64) {
+    pub(crate) fn user_counter(&mut self, name: &[u8], unit: &[u8], value: f64) {
         let known = self.user_counter_ids.get(name, self.batch.start_ns);
         let Some(id) = known.or_else(|| self.new_user_counter(name, unit)) else { return };
         let none = UserValues { sum: 0.0, count: 0, min: f64::NAN, max: f64::NAN };

@@ -4,7 +4,7 @@ use std::io::{self, Read};
 
 use super::Error;
 
-pub const MAJOR_VERSION: u16 = 1;
+pub(super) const MAJOR_VERSION: u16 = 1;
 const MINOR_VERSION: u16 = 1;
 pub const MAX_MESSAGE_BYTES: usize = 32 << 20;
 /// A stream's header and a message's are equally long: 12 bytes and their checksum.
@@ -86,7 +86,7 @@ impl<R: Read> Deframer<R> {
         Ok(true)
     }
 
-    pub fn read_stream_header(&mut self) -> Result<(), Error> {
+    pub(crate) fn read_stream_header(&mut self) -> Result<(), Error> {
         match self.read_header() {
             Ok(true) => {}
             Err(Error::Io(error)) => return Err(error.into()),
@@ -126,7 +126,7 @@ impl<R: Read> Deframer<R> {
 
     /// After an error, skips to the next good header, and returns whether one came within
     /// `max_bytes`. No byte is read twice, so no input can make this slow.
-    pub fn find_next_message(&mut self, max_bytes: u64) -> io::Result<bool> {
+    pub(crate) fn find_next_message(&mut self, max_bytes: u64) -> io::Result<bool> {
         for _ in 0..max_bytes {
             let mut byte = [0];
             match self.input.read_exact(&mut byte) {

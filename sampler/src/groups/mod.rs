@@ -8,7 +8,8 @@ mod tests;
 use std::io::{self, Read as _, Write as _};
 use std::path::Path;
 
-pub use equation::{Equation, EquationError, MAX_EQUATION_CHARACTERS};
+pub(crate) use equation::EquationError;
+pub use equation::{Equation, MAX_EQUATION_CHARACTERS};
 use serde::{Deserialize, Serialize};
 
 use crate::parse::excerpt;
@@ -16,7 +17,7 @@ use crate::parse::excerpt;
 const VERSION: u32 = 1;
 const MAX_FILE_BYTES: usize = 1 << 20;
 /// The limit for derived counters, for groups, and for each list of counters.
-pub const MAX_ENTRIES: usize = 256;
+const MAX_ENTRIES: usize = 256;
 pub(crate) const MAX_HARDWARE_GROUP: u32 = 1023;
 
 /// Counters are named by reference, such as `system/CPU user`, so a file outlives a run.

@@ -11,18 +11,18 @@ mod span;
 mod tunable;
 
 pub use batch::{Batch, Event, EventKind, Mark, Sample};
-pub use catalog::{
-    Catalog, MAX_COUNTERS, MAX_GL_OBJECTS, MAX_NAMES, MAX_TUNABLES, Slots, TOO_MANY_NAMES, Table,
-};
+pub use catalog::{Catalog, MAX_GL_OBJECTS, MAX_NAMES, MAX_TUNABLES};
+pub(crate) use catalog::{MAX_COUNTERS, TOO_MANY_NAMES, Table};
 pub use counter::{Counter, CounterInfo, Engine, Role, Text};
 pub use definition::{Definition, Device, Origin, Program, RenderTarget, SourceState};
 pub use frame::{Frame, Partial};
-pub use report::{DeviceWork, Reading, Report, Value};
+pub use report::Report;
+pub(crate) use report::{DeviceWork, Reading, Value};
 pub use request::Request;
 pub use span::{Span, SpanKind};
 pub use tunable::TunableValue;
 
-pub type CounterId = u32;
+pub(crate) type CounterId = u32;
 pub type DeviceId = u8;
 pub type NameId = u32;
 

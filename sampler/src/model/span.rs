@@ -84,7 +84,7 @@ kinds! {
 }
 
 impl SpanKind {
-    pub fn is_driver_call(self) -> bool {
+    pub(crate) fn is_driver_call(self) -> bool {
         self.actor() == Actor::Driver
     }
 

@@ -51,7 +51,7 @@ impl TunableValue {
     }
 
     /// Whether the value is one of those that it may take.
-    pub fn is_valid(&self) -> bool {
+    pub(crate) fn is_valid(&self) -> bool {
         match self {
             Self::Bool(_) => true,
             Self::Int { value, min, max } => (min..=max).contains(&value),

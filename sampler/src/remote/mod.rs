@@ -6,14 +6,14 @@ pub(crate) mod stream;
 use std::io::Read as _;
 use std::path::Path;
 
-pub use client::{Client, Error, Requester, Wants};
+pub use client::{Client, Error, Wants};
 
 pub use crate::address::{Address, running_apps};
 use crate::model::Request;
 
 pub const MAX_CLIENTS: usize = 32;
 /// The limit for a message from a client.
-pub const MAX_REQUEST_BYTES: usize = 16 << 10;
+pub(crate) const MAX_REQUEST_BYTES: usize = 16 << 10;
 const TOKEN_BYTES: std::ops::RangeInclusive<usize> = 1..=1024;
 
 /// The token in a file, without the byte order mark and white space that editors add.

@@ -18,7 +18,7 @@ use std::time::Duration;
 
 use arc_swap::ArcSwapOption;
 pub use controls::Command;
-pub use feed::{Analysed, Delivery, Feed};
+pub use feed::{Delivery, Feed};
 pub use flight::FlightRecorder;
 pub use sampler::{Options, Sampler};
 

@@ -114,7 +114,7 @@ settings! {
     Blocks blocks: bool = "on", Network, switch;
     /// the [summary](overlay.md#the-summary), replaced about once a second and at exit
     Summary summary: Option<PathBuf> = "", App, |text| path(text).map(Some);
-    /// which [GL calls](injection.md#driver-calls) become spans
+    /// which [GL calls](driver-calls.md) become spans
     DriverCalls driver_calls: DriverCalls = "expensive", Network, |text| choice(text,
         &[("off", DriverCalls::Off), ("expensive", DriverCalls::Expensive), ("all", DriverCalls::All)]);
     /// keeps the GLSL of linked programs

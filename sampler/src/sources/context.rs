@@ -73,7 +73,7 @@ impl Context {
     }
 
     /// The entries of a folder under the root that are numbers, such as processes or threads.
-    pub fn numbered_entries(&self, folder: impl AsRef<Path>) -> impl Iterator<Item = u32> {
+    pub(crate) fn numbered_entries(&self, folder: impl AsRef<Path>) -> impl Iterator<Item = u32> {
         let entries = self.root.join(folder).read_dir().into_iter().flatten().flatten();
         entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok())
     }

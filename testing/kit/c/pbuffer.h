@@ -1,6 +1,8 @@
 // A current context on a pbuffer, for the C test programs. Run with EGL_PLATFORM=surfaceless.
 // EGL(name) gives each function; define it first to reach EGL some other way than by linking.
+#ifndef _GNU_SOURCE
 #define _GNU_SOURCE
+#endif
 #include <EGL/egl.h>
 #include <EGL/eglext.h>
 #include <GLES2/gl2.h>

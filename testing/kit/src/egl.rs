@@ -120,6 +120,26 @@ impl Context {
         result
     }
 
+    /// Runs `work` on another thread, in a new context that shares this one's objects.
+    pub fn on_loader_thread(&self, work: impl FnOnce() + Send) {
+        let version = [egl::CONTEXT_MAJOR_VERSION, 2, egl::NONE];
+        let loader =
+            EGL.create_context(self.display, self.config, Some(self.context), &version).unwrap();
+        let [display, context] =
+            [self.display.as_ptr(), loader.as_ptr()].map(|it| it.expose_provenance());
+        let run = move || {
+            let [display, context] = [display, context].map(std::ptr::with_exposed_provenance_mut);
+            // SAFETY: they are the handles above, which outlive this thread.
+            let (display, context) =
+                unsafe { (egl::Display::from_ptr(display), egl::Context::from_ptr(context)) };
+            EGL.make_current(display, None, None, Some(context)).unwrap();
+            work();
+            EGL.make_current(display, None, None, None).unwrap();
+        };
+        std::thread::scope(|scope| scope.spawn(run).join().unwrap());
+        EGL.destroy_context(self.display, loader).unwrap();
+    }
+
     pub fn swap(&self) {
         EGL.swap_buffers(self.display, self.surface).unwrap();
     }

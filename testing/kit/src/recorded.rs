@@ -1,6 +1,8 @@
 //! What this process's sampler has published.
 
-use tilescope_sampler::model::{Catalog, Event, EventKind, Mark, SourceState, Span, SpanKind};
+use tilescope_sampler::model::{
+    Catalog, Event, EventKind, Frame, Mark, SourceState, Span, SpanKind,
+};
 use tilescope_sampler::session::{self, Feed};
 use tilescope_sampler::settings;
 
@@ -8,6 +10,7 @@ pub struct Recorded {
     feed: Feed,
     pub catalog: Catalog,
     spans: Vec<Span>,
+    pub frames: Vec<Frame>,
     pub marks: Vec<Mark>,
     events: Vec<Event>,
 }
@@ -17,8 +20,15 @@ impl Recorded {
     pub fn start(list: &str) -> Self {
         let settings: Result<Vec<_>, _> = settings::parse_list(list).collect();
         assert!(session::start(settings::from_parsed(settings.unwrap()).ignore_environment()));
-        let (catalog, spans, marks, events) = Default::default();
-        Self { feed: session::current().unwrap().subscribe(), catalog, spans, marks, events }
+        let (catalog, spans, frames, marks, events) = Default::default();
+        Self {
+            feed: session::current().unwrap().subscribe(),
+            catalog,
+            spans,
+            frames,
+            marks,
+            events,
+        }
     }
 
     /// Takes in everything up to now.
@@ -29,6 +39,7 @@ impl Recorded {
                 self.catalog.apply(definition);
             }
             self.spans.extend(&batch.spans);
+            self.frames.extend(&batch.frames);
             self.marks.extend(batch.marks.iter().cloned());
             self.events.extend(batch.events.iter().cloned());
         }

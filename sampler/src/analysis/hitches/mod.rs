@@ -32,7 +32,7 @@ const START_UP_NS: u64 = SECOND_NS / 2;
 const MAX_STEPS: usize = 8192;
 
 /// How long after a frame its verdict comes: sources report late, and the pace may have changed.
-pub fn verdict_delay_ns(catalog: &Catalog) -> u64 {
+fn verdict_delay_ns(catalog: &Catalog) -> u64 {
     SECOND_NS.max(catalog.origin.period_ns.saturating_mul(2))
 }
 

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 
 use super::jobs::{Family, Jobs, Key, Ring};
 use super::line::Line;
-use super::tracer::Owners;
+use super::owners::Owners;
 use crate::clock::SECOND_NS;
 use crate::model::Engine::{self, Compute, Renderer, Tiler, Transfer};
 use crate::model::SpanKind;

@@ -5,6 +5,7 @@ mod instance;
 mod jobs;
 mod line;
 mod msm;
+mod owners;
 mod rogue;
 mod saved;
 mod scheduler;

@@ -2,7 +2,7 @@
 
 use super::jobs::{Family, Jobs, Ring};
 use super::line::Line;
-use super::tracer::Owners;
+use super::owners::Owners;
 use crate::model::{Engine, Table};
 
 const RING: Ring<'_> = Ring { driver: "msm", address: None, name: "submit", engine: Engine::Gpu };

@@ -4,7 +4,7 @@ use super::super::alignment::Alignment;
 use super::super::gpus::POWERVR;
 use super::jobs::{Family, Jobs, Key, Ring};
 use super::line::{Line, parse_seconds};
-use super::tracer::Owners;
+use super::owners::Owners;
 use crate::model::Engine::{self, Compute, Renderer, Spm, Tiler, Transfer, TwoD};
 use crate::model::{Table, WHOLE};
 

@@ -2,7 +2,7 @@
 
 use super::jobs::{Family, Jobs, Key, Ring};
 use super::line::Line;
-use super::tracer::Owners;
+use super::owners::Owners;
 use crate::clock::MILLISECOND_NS;
 use crate::model::Engine::{self, Compute, Gpu, Renderer, Tiler, Transfer};
 

@@ -1,47 +1,16 @@
 //! Lines of a trace in, spans and loads out. It serves a live trace and a saved one alike.
 
-use std::sync::Arc;
-
 use super::super::{Context, Report};
 use super::broadcom::Broadcom;
 use super::jobs::Jobs;
 use super::line::{self, Line};
 use super::msm::Msm;
+use super::owners::Owners;
 use super::rogue::{self, Rogue};
 use super::scheduler::Scheduler;
-use crate::model::{Definition, Table};
 
 /// No event that is of use is longer.
 pub(super) const MAX_LINE_BYTES: usize = 4096;
-
-/// Finds the process of the thread that submitted a job.
-#[derive(Default)]
-pub(super) struct Owners {
-    /// Where to ask, if the trace is of this machine.
-    context: Option<Context>,
-    names: Table<u32, Arc<str>, 1024>,
-    definitions: Vec<Definition>,
-}
-
-impl Owners {
-    pub fn of(&mut self, line: &Line<'_>) -> u32 {
-        if let Some(context) = &self.context {
-            let listed = || {
-                let status = context.read(format!("proc/{}/status", line.tid)).ok()?;
-                status.lines().find_map(|line| line.strip_prefix("Tgid:"))?.trim().parse().ok()
-            };
-            return line.tgid.or_else(listed).unwrap_or(line.tid);
-        }
-        // A process is named after its main thread, or else after the first that submits.
-        let pid = line.tgid.unwrap_or(line.tid);
-        if (pid == line.tid || !self.names.contains_key(&pid))
-            && self.names.set(pid, &line.task.into())
-        {
-            self.definitions.push(Definition::Process(pid, line.task.into()));
-        }
-        pid
-    }
-}
 
 #[derive(Default)]
 pub(super) struct Tracer {
@@ -56,7 +25,7 @@ pub(super) struct Tracer {
 
 impl Tracer {
     pub fn new(jobs: Jobs, context: Option<Context>) -> Self {
-        Self { jobs, owners: Owners { context, ..Owners::default() }, ..Self::default() }
+        Self { jobs, owners: Owners::new(context), ..Self::default() }
     }
 
     /// Anything but an event of a GPU's, or a note of a loss, is passed over.

@@ -1,0 +1,41 @@
+//! Frames belong to a surface, whichever contexts and EGLs are behind it.
+
+use crate::*;
+
+static FRAMES: LazyLock<PathBuf> =
+    LazyLock::new(|| host("frames", "frames", &["-lEGL", "-lGLESv2"]));
+
+#[track_caller]
+fn assert_one_surface_has_all((made, frames): &(usize, Vec<Frame>)) {
+    let numbers = Vec::from_iter(frames.iter().map(|frame| (frame.surface, frame.number as usize)));
+    assert_eq!(numbers, Vec::from_iter((1..=*made).map(|number| (1, number))));
+}
+
+#[test]
+fn a_surface_keeps_its_frames_and_its_hud_from_context_to_context() {
+    for story in ["scenes", "turns"] {
+        assert_one_surface_has_all(&record(&FRAMES, &[story]));
+    }
+}
+
+#[test]
+fn an_app_whose_drawing_is_not_seen_gets_its_hud_and_no_counts() {
+    let recorded = record(&FRAMES, &["unseen"]);
+    assert_one_surface_has_all(&recorded);
+    assert!(!recorded.1.iter().any(Frame::has_counts));
+}
+
+#[test]
+fn a_longjmp_out_of_a_hook_leaves_it_working() {
+    let recorded = record(&FRAMES, &["longjmp"]);
+    assert_one_surface_has_all(&recorded);
+    assert_eq!(recorded.1.last().unwrap().draws, 1);
+}
+
+#[test]
+fn over_a_layered_egl_only_the_apps_calls_count_and_none_of_ours_follows_a_swap() {
+    let layer = host("layer", "layer.so", &["-shared", "-fPIC", "-Wl,-Bsymbolic"]);
+    let recorded = record(&host("layered", "layered", &[]), &[layer.to_str().unwrap()]);
+    assert_one_surface_has_all(&recorded);
+    assert!(recorded.1.iter().all(|frame| frame.draws == 1));
+}
