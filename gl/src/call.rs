@@ -23,6 +23,8 @@ pub enum Call<'a> {
     EndVertices,
     /// A display list, which may hold any calls.
     RunList,
+    /// Whether calls from now on only go into a display list.
+    CompileList(bool),
     Clear,
     Invalidate,
     Blit,

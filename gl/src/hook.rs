@@ -59,6 +59,14 @@ impl<Driver> Site<Driver> {
         self.driver.load_full()
     }
 
+    /// For a function that was wrapped before its driver could be asked anything.
+    pub fn driver_or_else(
+        &self,
+        find: impl FnOnce() -> Option<Arc<Driver>>,
+    ) -> Option<Arc<Driver>> {
+        self.driver().or_else(|| find().inspect(|found| self.driver.store(Some(Arc::clone(found)))))
+    }
+
     /// Takes this site for `real`, if it holds that already or what it holds is `unneeded`.
     fn claim(&self, real: Data, unneeded: Data) -> bool {
         let swapped =

@@ -67,12 +67,13 @@ pub unsafe fn timed_loader(
     mut get_proc_address: impl FnMut(&CStr) -> *const std::ffi::c_void,
 ) -> impl FnMut(&CStr) -> *const std::ffi::c_void {
     move |name| {
-        let real = get_proc_address(name);
-        let hook = (COMPILED_IN && !real.is_null()).then(|| hook_named(name.to_bytes())).flatten();
+        let hook = COMPILED_IN.then(|| hook_named(name.to_bytes())).flatten();
+        // Each time, since the loader may by now lead to another driver. They come first, so that
+        // the error which the loader leaves is that of the app's own name.
         // SAFETY: the caller has promised what both need.
-        hook.map_or(real, |hook| unsafe {
-            // Each time, since the loader may by now lead to another driver.
-            wrap(hook, real, Some(Arc::new(Queries::load(&mut get_proc_address))))
-        })
+        let queries = hook.map(|_| Arc::new(unsafe { Queries::load(&mut get_proc_address) }));
+        let real = get_proc_address(name);
+        // SAFETY: as above.
+        hook.filter(|_| !real.is_null()).map_or(real, |hook| unsafe { wrap(hook, real, queries) })
     }
 }

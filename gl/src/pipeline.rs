@@ -11,6 +11,9 @@ static IS_OFF: AtomicBool = AtomicBool::new(false);
 thread_local! {
     /// Where on the stack the thread's outermost hooked call is, or 0.
     static OUTERMOST: Cell<usize> = const { Cell::new(0) };
+    /// The same, as it was in the thread's last swap.
+    static LAST_SWAP: Cell<usize> = const { Cell::new(0) };
+    static HAS_JUMPED: Cell<bool> = const { Cell::new(false) };
 }
 
 /// From now on, hooks only pass their calls on.
@@ -33,12 +36,34 @@ impl Inside {
     #[inline(always)]
     fn enter() -> Option<Self> {
         let marker = 0u8;
-        let here = (&raw const marker).addr();
-        (is_on() && here >= OUTERMOST.get()).then(|| {
-            OUTERMOST.set(here);
-            Self
-        })
+        let (here, outermost) = ((&raw const marker).addr(), OUTERMOST.get());
+        if !is_on() || here < outermost {
+            return None;
+        }
+        if outermost != 0 {
+            HAS_JUMPED.set(true);
+        }
+        OUTERMOST.set(here);
+        Some(Self)
     }
+}
+
+/// A frame ends inside no hooked call but a swap. So any other that seems to go on was left by a
+/// jump, however deep in the stack the calls since have been.
+pub(crate) fn expect_end_of_frame() {
+    if ![0, LAST_SWAP.get()].contains(&OUTERMOST.get()) {
+        OUTERMOST.set(0);
+        HAS_JUMPED.set(true);
+    }
+}
+
+pub(crate) fn note_swap() {
+    LAST_SWAP.set(OUTERMOST.get());
+}
+
+/// Whether calls since the last time may have been taken for a driver's own.
+pub(crate) fn take_jump() -> bool {
+    HAS_JUMPED.take()
 }
 
 impl Drop for Inside {

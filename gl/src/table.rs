@@ -10,6 +10,8 @@ use crate::objects::ImageName::{Renderbuffer, Texture};
 use crate::queries::Queries;
 use crate::thread::pass;
 
+const COMPILE: u32 = 0x1300;
+
 /// An array among a call's arguments. It is empty where GL would refuse the call without reading it.
 fn array<'a, T>(start: *const T, length: i32) -> &'a [T] {
     if start.is_null() || !start.is_aligned() || length <= 0 {
@@ -132,6 +134,8 @@ table! {
     [glEvalMesh2] [] (mode: u32, first: i32, end: i32, first_row: i32, end_row: i32) => Call::DRAW_UNCOUNTED;
     [glBegin] [] (mode: u32) => Call::BeginVertices;
     [glEnd] [] () => Call::EndVertices;
+    [glNewList] [] (name: u32, mode: u32) => Call::CompileList(mode == COMPILE);
+    [glEndList] [] () => Call::CompileList(false);
     [glCallList] [] (name: u32) => Call::RunList;
     [glCallLists] [] (count: i32, kind: u32, data: Data) => Call::RunList;
 
@@ -395,13 +399,13 @@ table! {
     [glGenerateMipmap glGenerateTextureMipmap] [glGenerateMipmapEXT glGenerateMipmapOES] (texture: u32)
         => Call::GenerateMipmap;
 
-    // Uploads to buffers. OpenGL ES has no glMapBuffer, and its apps give the name to variables.
+    // Uploads to buffers.
     [glBufferData glBufferStorage glNamedBufferData glNamedBufferStorage] [glBufferDataARB glBufferStorageEXT
         glNamedBufferDataEXT glNamedBufferStorageEXT]
         (buffer: u32, bytes: isize, data: Data, usage: u32) => Call::new_buffer(bytes, data);
     [glBufferSubData glNamedBufferSubData] [glBufferSubDataARB glNamedBufferSubDataEXT]
         (buffer: u32, offset: isize, bytes: isize, data: Data) => Call::upload(bytes);
-    [] [glMapBuffer glMapBufferARB glMapBufferOES] (target: u32, access: u32) -> Data
+    [glMapBuffer] [glMapBufferARB glMapBufferOES] (target: u32, access: u32) -> Data
         => Call::map_whole(Bound(target), access);
     [glMapNamedBuffer] [glMapNamedBufferEXT] (name: u32, access: u32) -> Data => Call::map_whole(Named(name), access);
     [glMapBufferRange] [glMapBufferRangeEXT] (target: u32, offset: isize, bytes: isize, access: u32) -> Data

@@ -10,10 +10,10 @@ use tilescope_sampler::recording::{self, DriverCall, FrameWork};
 use crate::call::Call;
 use crate::context::Context;
 use crate::hook::Site;
+use crate::pipeline;
 use crate::queries::Queries;
 use crate::tracker::{DrawStart, Tracker};
 use crate::window::Window;
-use crate::{Data, pipeline};
 
 thread_local! {
     /// Borrowed only within a stage, so that an exception from the driver finds it free.
@@ -50,7 +50,8 @@ pub fn begin_frame(window: &Arc<Window>) {
 
 /// What has been done for `window` since its last frame.
 pub fn end_frame(window: &Arc<Window>) -> FrameWork {
-    while_on(|tracker| tracker.end_frame(window))
+    pipeline::expect_end_of_frame();
+    while_on(|tracker| tracker.end_frame(window, pipeline::take_jump()))
 }
 
 /// Has `work` run once, inside this thread's next call that clears, invalidates or draws.
@@ -62,6 +63,16 @@ pub fn before_next_drawing(work: fn()) {
 pub struct Swap(Option<u64>);
 
 impl Swap {
+    /// Call it before the swap enters the pipeline.
+    pub fn expect() {
+        pipeline::expect_end_of_frame();
+    }
+
+    /// Call it first in the swap's stages.
+    pub fn enter() {
+        pipeline::note_swap();
+    }
+
     pub fn begin() -> Self {
         Self(Call::Swap.start_span())
     }
@@ -80,21 +91,14 @@ impl Swap {
     }
 }
 
-/// What a GL function returns.
-pub trait Returned: Copy {
-    fn is_null(self) -> bool {
-        false
+/// What a GL function returns. Each that returns something fails with 0.
+pub trait Returned: Copy + Default + PartialEq {
+    fn is_failure(self) -> bool {
+        size_of::<Self>() > 0 && self == Self::default()
     }
 }
 
-impl Returned for () {}
-impl Returned for u32 {}
-impl Returned for i32 {}
-impl Returned for Data {
-    fn is_null(self) -> bool {
-        <Data>::is_null(self)
-    }
-}
+impl<T: Copy + Default + PartialEq> Returned for T {}
 
 /// A call between its stages.
 struct Passing<'a> {
@@ -124,7 +128,7 @@ pub fn pass<'a, T: Returned>(
             match call {
                 Call::Draw { vertices } => after_draw(site, vertices, draw_start),
                 Call::EndVertices => after_vertices(site, draw_start),
-                _ => after(site, &call, start_ticks, returned.is_null()),
+                _ => after(site, &call, start_ticks, returned.is_failure()),
             }
             returned
         },
@@ -133,7 +137,7 @@ pub fn pass<'a, T: Returned>(
 
 #[cold]
 fn run_before_drawing() {
-    if !with_tracker(|tracker| tracker.is_between_begin_and_end) {
+    if !with_tracker(|tracker| tracker.is_between_begin_and_end || tracker.is_compiling_list) {
         BEFORE_DRAWING.take().inspect(|work| work());
     }
 }

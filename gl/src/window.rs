@@ -3,7 +3,7 @@
 use std::sync::Mutex;
 use std::sync::atomic::AtomicU64;
 
-use crate::counts::Tally;
+use crate::counts::{Tally, UNCLAIMED};
 use crate::lock;
 use crate::objects::Storage;
 
@@ -15,6 +15,13 @@ pub struct Window {
     pub(crate) presenter: AtomicU64,
     /// What was drawn for its next frame before the thread turned to another window.
     pub(crate) set_aside: Tally,
+}
+
+impl Drop for Window {
+    /// It will have no next frame, so that of any window takes what was drawn for it.
+    fn drop(&mut self) {
+        UNCLAIMED.add(self.set_aside.take());
+    }
 }
 
 impl Window {

@@ -166,7 +166,7 @@ fn every_row_has_the_registrys_signature_and_only_core_names_are_exported() {
                 Vec::from_iter(parameters.chain([prototype]).map(c_class)),
                 "{name}"
             );
-            assert_eq!(row.is_exported, core.contains(name) && name != "glMapBuffer", "{name}");
+            assert_eq!(row.is_exported, core.contains(name), "{name}");
         }
         assert!(table.is_empty(), "the registry has none of {:?}", table.keys());
     });

@@ -30,6 +30,8 @@ pub(crate) struct Screen {
     sent_layout: Option<Layout>,
     surface_px: Option<[u32; 2]>,
     pub max_texture_px: u32,
+    /// Hides it on this surface alone. Its frames still count.
+    pub is_barred: bool,
     /// The newest picture, while the overlay is visible.
     picture: Option<Picture>,
     /// Counts the pictures that have come, from 1.
@@ -73,6 +75,7 @@ impl Screen {
             surface_px: None,
             // What every GPU that we know of offers, until the painter knows better.
             max_texture_px: 2048,
+            is_barred: false,
             picture: None,
             picture_number: 0,
             previous_rect: None,
@@ -120,6 +123,11 @@ impl Screen {
         }
     }
 
+    /// What this frame's picture covers, once [`Self::area`] has been called.
+    pub fn rect(&self) -> Option<Rect> {
+        self.previous_rect
+    }
+
     /// What this frame's picture and the last one's cover. Call it once a frame.
     pub fn area(&mut self, painted: &Painted) -> Option<Rect> {
         // With no older picture to show, one that is due is shown at once.
@@ -151,15 +159,20 @@ impl Screen {
 
     fn send_layout(&mut self) {
         let (Some(surface_px), Some(link)) = (self.surface_px, &self.link) else { return };
-        let display = Display::current();
+        let display = self.display();
         let layout = Layout { display, surface_px, max_texture_px: self.max_texture_px };
         if self.sent_layout != Some(layout) && link.set_layout(layout) {
             self.sent_layout = Some(layout);
         }
     }
 
+    fn display(&self) -> Display {
+        let display = Display::current();
+        Display { hidden: display.hidden || self.is_barred, ..display }
+    }
+
     pub fn is_visible(&self) -> bool {
-        recording::is_sampling() && !Display::current().hidden
+        recording::is_sampling() && !self.display().hidden
     }
 
     pub fn resize(&mut self, surface_px: [u32; 2]) {

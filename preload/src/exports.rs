@@ -44,6 +44,10 @@ fn resolve(cache: &AtomicPtr<c_void>, name_and_zero: &str) -> Data {
     hooked
 }
 
+#[used]
+#[unsafe(link_section = ".init_array")]
+static AT_LOAD: extern "C" fn() = egl::mend_imports;
+
 tilescope_gl::signatures!(export);
 egl::signatures!(export);
 

@@ -15,9 +15,7 @@ pub fn start() {
     let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
     // Connecting from a Wayland app could start Xwayland for nothing.
     let is_wayland = is_set("WAYLAND_DISPLAY")
-        && crate::libraries::later_libraries()
-            .iter()
-            .any(|file| file.to_string_lossy().contains("libwayland-egl"));
+        && crate::loaded::definition(c"wl_egl_window_create", |_| true).is_some();
     if is_set("DISPLAY") && !is_wayland {
         let _ = os::spawn("ts-hotkey", || {
             if let Err(error) = listen() {

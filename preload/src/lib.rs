@@ -1,7 +1,7 @@
 //! Shows the overlay in an app that knows nothing of it, when named in `LD_PRELOAD`.
 //!
-//! Nothing runs at load. Threads start at the first swap, so a process that never presents a frame
-//! only has its symbol look-ups passed on.
+//! Threads start at the first swap, so a process that never presents a frame only has its imports
+//! checked and its symbol look-ups passed on.
 
 #![deny(clippy::print_stdout, clippy::exit)]
 
@@ -10,8 +10,10 @@ mod dlsym;
 mod egl;
 mod exports;
 mod hotkey;
+mod imports;
 mod libraries;
 mod life;
+mod loaded;
 #[cfg(target_env = "gnu")]
 mod trampoline;
 mod window;

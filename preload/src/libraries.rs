@@ -2,16 +2,33 @@
 
 #![allow(unsafe_code)]
 
-use std::ffi::{CStr, CString, c_char, c_int, c_void};
+use std::ffi::{CStr, c_char, c_void};
 
 use tilescope_gl::Data;
 use tilescope_sampler::os::place_of;
 
-pub type Dlsym = unsafe extern "C" fn(*mut c_void, *const c_char) -> *mut c_void;
+use crate::loaded::definition;
 
-/// The `dlsym` that the app would have without us.
+type Dlsym = unsafe extern "C" fn(*mut c_void, *const c_char) -> *mut c_void;
+
+/// The `dlsym` that the app would have without us, which may be another tool's.
 #[cfg(target_env = "gnu")]
-pub fn real_dlsym() -> Dlsym {
+pub fn next_dlsym() -> Dlsym {
+    use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
+
+    static NEXT: AtomicPtr<c_void> = AtomicPtr::new(std::ptr::null_mut());
+    if NEXT.load(Relaxed).is_null() {
+        // SAFETY: the name ends in a zero.
+        NEXT.store(unsafe { real_dlsym()(libc::RTLD_NEXT, c"dlsym".as_ptr()) }, Relaxed);
+    }
+    // SAFETY: the pointer is null, which is `None`, or `dlsym`.
+    unsafe { std::mem::transmute::<*mut c_void, Option<Dlsym>>(NEXT.load(Relaxed)) }
+        .unwrap_or_else(real_dlsym)
+}
+
+/// The C library's own `dlsym`.
+#[cfg(target_env = "gnu")]
+fn real_dlsym() -> Dlsym {
     use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 
     static REAL: AtomicPtr<c_void> = AtomicPtr::new(std::ptr::null_mut());
@@ -44,33 +61,13 @@ pub fn real_dlsym() -> Dlsym {
 
 /// Other C libraries give no way past a `dlsym` of our own, so there we have none.
 #[cfg(not(target_env = "gnu"))]
-pub fn real_dlsym() -> Dlsym {
+fn real_dlsym() -> Dlsym {
     libc::dlsym
 }
 
 pub fn is_ours(address: Data) -> bool {
     let start = |address| place_of(address).map(|place| place.library_start);
     start(address) == start(is_ours as Data)
-}
-
-/// The files of the libraries that were loaded after this one, in order.
-pub fn later_libraries() -> Vec<CString> {
-    unsafe extern "C" fn note(
-        info: *mut libc::dl_phdr_info,
-        _: usize,
-        names: *mut c_void,
-    ) -> c_int {
-        // SAFETY: the loader passes a valid record, and the list that we gave it.
-        unsafe { (*names.cast::<Vec<CString>>()).push(CStr::from_ptr((*info).dlpi_name).into()) };
-        0
-    }
-    let mut names = Vec::<CString>::new();
-    // SAFETY: the callback gets the type that it expects, and a library's name ends in a zero.
-    let ours = unsafe {
-        libc::dl_iterate_phdr(Some(note), (&raw mut names).cast());
-        place_of(is_ours as Data).map(|place| CStr::from_ptr(place.file))
-    };
-    names.into_iter().skip_while(|name| Some(name.as_c_str()) != ours).skip(1).collect()
 }
 
 /// Keeps the library that holds `function` loaded, since we keep the pointer. Returns its handle.
@@ -88,24 +85,42 @@ pub fn beside(known: Data, name: &CStr) -> Option<Data> {
         .filter(|it| !it.is_null())
 }
 
+/// What a name means to the library that holds `address`, which is not kept loaded for it.
+pub fn in_scope_of(address: Data, name: &CStr) -> Option<Data> {
+    let handle = pin(address)?;
+    // SAFETY: the name ends in a zero, and the handle is ours to close.
+    let found = unsafe {
+        let found = real_dlsym()(handle, name.as_ptr());
+        libc::dlclose(handle);
+        found.cast_const()
+    };
+    Some(found).filter(|it| !it.is_null())
+}
+
+/// What a name means in the global libraries that come after us.
+pub fn next_global(name: &CStr) -> Option<Data> {
+    // SAFETY: the name ends in a zero.
+    let found = unsafe { real_dlsym()(libc::RTLD_NEXT, name.as_ptr()) }.cast_const();
+    clear_error();
+    Some(found).filter(|it| !it.is_null())
+}
+
 /// The function that a call by this name would reach without us, or null.
 pub fn behind_us(name: &CStr) -> Data {
-    // SAFETY: every string ends in a zero, and a handle is used only while it is open.
-    let found = unsafe {
-        // A plugin's libEGL is not in the global scope, though the plugin's calls come to us.
-        let in_library = |file: CString| {
-            let handle = libc::dlopen(file.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD);
-            let function = (!handle.is_null()).then(|| {
-                let function = real_dlsym()(handle, name.as_ptr());
-                libc::dlclose(handle);
-                function.cast_const()
-            });
-            function.filter(|function| !function.is_null() && !is_ours(*function))
-        };
-        let next = Some(real_dlsym()(libc::RTLD_NEXT, name.as_ptr()).cast_const());
-        next.filter(|it| !it.is_null())
-            .or_else(|| later_libraries().into_iter().find_map(in_library))
+    // A plugin's libEGL is not in the global scope, though the plugin's calls come to us.
+    // One that was preloaded before us may be a tool that has just called us, so it comes last.
+    let anywhere = || {
+        let mut is_past_us = false;
+        let later = definition(name, |it| {
+            is_past_us |= it.is_ours;
+            is_past_us && !it.is_ours && !it.is_variable
+        });
+        beside(
+            later.or_else(|| definition(name, |it| !it.is_ours && !it.is_variable))?.address,
+            name,
+        )
     };
+    let found = next_global(name).or_else(anywhere).filter(|it| !is_ours(*it));
     found.and_then(pin);
     clear_error();
     found.unwrap_or_default()

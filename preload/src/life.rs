@@ -2,8 +2,8 @@
 
 use std::sync::Once;
 
-use tilescope_sampler::session;
-use tilescope_sampler::settings::{self, Config, Setting, live};
+use tilescope_sampler::settings::{Config, Setting, live};
+use tilescope_sampler::{run_watcher, session};
 
 use crate::hotkey;
 
@@ -18,7 +18,7 @@ pub fn on_first_context() {
 pub fn on_first_swap() {
     static ONCE: Once = Once::new();
     ONCE.call_once(|| {
-        raise_swap_flag();
+        run_watcher::dismiss();
         if Config::from_environment().hotkey {
             hotkey::start();
         }
@@ -29,12 +29,5 @@ pub fn on_first_swap() {
 pub fn stand_down() {
     tilescope_gl::pipeline::turn_off();
     session::shutdown();
-    raise_swap_flag();
-}
-
-fn raise_swap_flag() {
-    if let Some(path) = std::env::var_os(settings::RUN_VARIABLE) {
-        // `run` may have ended long ago, and its folder with it.
-        let _ = std::fs::File::create_new(path);
-    }
+    run_watcher::dismiss();
 }

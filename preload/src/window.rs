@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use tilescope::internal::{InContext, OnSurface, set_opaque};
 use tilescope::{Rect, Target};
 use tilescope_gl::Queries;
+use tilescope_sampler::settings::live;
 
 /// Asking for a surface's size can be a round trip to the display server.
 const SIZE_INTERVAL: Duration = Duration::from_millis(100);
@@ -27,11 +28,18 @@ pub struct Measurement {
 }
 
 /// One of the app's surfaces. Its frames are its own, whichever contexts draw them.
-#[derive(Default)]
 pub struct Surface {
+    /// A pbuffer or pixmap, whose pixels the app may be about to read.
+    is_offscreen: bool,
     pub window: Arc<tilescope_gl::Window>,
     /// `None` until the first swap.
     overlay: Mutex<Option<Overlay>>,
+}
+
+impl Surface {
+    pub fn new(is_offscreen: bool) -> Self {
+        Self { is_offscreen, window: Arc::default(), overlay: Mutex::default() }
+    }
 }
 
 /// One of the app's contexts. GL names mean something only in their own context or share group,
@@ -75,7 +83,10 @@ impl Context {
         let (_, objects) =
             overlays.iter_mut().find(|(own, _)| own.as_ptr() == Arc::as_ptr(surface))?;
         let mut frame = Frame { overlay: overlay.as_mut()?, objects };
-        frame.begin(std::ptr::from_ref(self).addr());
+        frame.begin(
+            std::ptr::from_ref(self).addr(),
+            surface.is_offscreen && !live::draws_into_pbuffers(),
+        );
         Some(work(&mut frame))
     }
 
@@ -111,10 +122,10 @@ struct Overlay {
     /// The address of the context in which this frame has begun.
     begun_in: Option<usize>,
     has_repainted: bool,
-    /// What the overlay changes in the frame that is being drawn.
+    /// What the overlay covers in the frame that is being drawn.
     area: Option<Rect>,
-    /// For this many frames, a buffer may hold the overlay where it no longer is.
-    stale_buffers: u8,
+    /// Where it has lately been, and for how many more frames a buffer may still show it there.
+    vacated: Vec<(Rect, u8)>,
 }
 
 impl Overlay {
@@ -127,7 +138,7 @@ impl Overlay {
             begun_in: None,
             has_repainted: false,
             area: None,
-            stale_buffers: 0,
+            vacated: Vec::new(),
         }
     }
 }
@@ -140,12 +151,13 @@ pub struct Frame<'a> {
 
 impl Frame<'_> {
     /// Makes no GL call, and does nothing after a frame's first time.
-    fn begin(&mut self, context: usize) {
-        let Overlay { on_surface, begun_in, area, stale_buffers, .. } = self.overlay;
+    fn begin(&mut self, context: usize, is_barred: bool) {
+        let Overlay { on_surface, begun_in, area, vacated, .. } = self.overlay;
         if begun_in.replace(context) != Some(context) {
-            let previous = std::mem::replace(area, on_surface.advance(self.objects));
-            let has_moved = previous.is_some() && previous != *area;
-            *stale_buffers = if has_moved { BUFFERS } else { stale_buffers.saturating_sub(1) };
+            vacated.iter_mut().for_each(|(_, frames_left)| *frames_left -= 1);
+            vacated.retain(|(_, frames_left)| *frames_left > 0);
+            let previous = std::mem::replace(area, on_surface.advance(self.objects, is_barred));
+            vacated.extend(previous.filter(|_| previous != *area).map(|rect| (rect, BUFFERS)));
         }
     }
 
@@ -189,13 +201,16 @@ impl Frame<'_> {
             return None;
         }
         self.overlay.measurement.keeps_pixels = true;
-        let Rect { x, y, width, height, .. } = self.overlay.area?;
-        Some([damage, &[[x, y, width, height]]].concat())
+        let Overlay { area, vacated, .. } = &*self.overlay;
+        let ours = area.iter().chain(vacated.iter().map(|(rect, _)| rect));
+        let ours = ours.map(|&Rect { x, y, width, height, .. }| [x, y, width, height]);
+        Some(Vec::from_iter(damage.iter().copied().chain(ours)))
+            .filter(|all| all.len() > damage.len())
     }
 
     /// Whether an app that asks for its buffer's age should be told that nothing in it is of use.
     pub fn needs_full_repaint(&mut self) -> bool {
         self.overlay.measurement.keeps_pixels = true;
-        self.overlay.stale_buffers > 0
+        !self.overlay.vacated.is_empty()
     }
 }

@@ -14,6 +14,7 @@ pub mod diagnostics;
 pub mod os;
 mod parse;
 pub mod process;
+pub mod run_watcher;
 pub mod sorting;
 
 // The model, and what users set.

@@ -99,7 +99,7 @@ fn system_constant(name: libc::c_int) -> u64 {
     unsafe { libc::sysconf(name) }.max(1) as u64
 }
 
-pub(crate) fn page_bytes() -> u64 {
+pub fn page_bytes() -> u64 {
     system_constant(libc::_SC_PAGESIZE)
 }
 

@@ -13,8 +13,16 @@ pub fn choice<T: Copy>(text: &str, choices: &[(&str, T)]) -> Result<T, String> {
     found.map(|(_, value)| *value).ok_or_else(|| format!("one of {}", names()))
 }
 
+const ON: [&str; 4] = ["on", "true", "yes", "1"];
+const OFF: [&str; 5] = ["off", "false", "no", "none", "0"];
+
+fn is_among(text: &str, words: &[&str]) -> bool {
+    words.iter().any(|word| word.eq_ignore_ascii_case(text))
+}
+
 pub fn switch(text: &str) -> Result<bool, String> {
-    choice(text, &[("on", true), ("off", false)])
+    let is_on = is_among(text, &ON);
+    (is_on || is_among(text, &OFF)).then_some(is_on).ok_or_else(|| "one of on, off".into())
 }
 
 pub fn number<T>(text: &str, range: RangeInclusive<T>) -> Result<T, String>
@@ -36,17 +44,58 @@ where
     number(text, range).map(Some).map_err(|valid| format!("auto or {valid}"))
 }
 
+/// `0` is left to `parse`, as it may be a port.
 pub fn off_or<T>(text: &str, parse: fn(&str) -> Result<T, String>) -> Result<Option<T>, String> {
-    if text.eq_ignore_ascii_case("off") {
+    if text != "0" && is_among(text, &OFF) {
         return Ok(None);
     }
     parse(text).map(Some).map_err(|valid| format!("off or {valid}"))
 }
 
-/// Made absolute at once, since the host may change its folder later.
+/// A word for on or off names no file.
+pub fn off_or_path(text: &str) -> Result<Option<PathBuf>, String> {
+    match switch(text) {
+        Ok(false) => Ok(None),
+        Ok(true) => Err(format!("off or a path; for a file of that name, ./{text}")),
+        Err(_) => off_or(text, path),
+    }
+}
+
+/// Made absolute at once, since the host may change its folder later. A shell expands no `~` in the
+/// middle of a list, so that is done here.
 pub fn path(text: &str) -> Result<PathBuf, String> {
     const MAX_PATH_BYTES: usize = 4096;
-    let path = text.replace("%p", &std::process::id().to_string());
+    let path = PathBuf::from(text.replace("%p", &std::process::id().to_string()));
+    let path = match path.strip_prefix("~") {
+        Ok(rest) => {
+            std::env::home_dir().ok_or("a path without ~, as there is no home folder")?.join(rest)
+        }
+        Err(_) if text.starts_with(['~', '$']) => {
+            return Err("a path; of a shell's short forms, only ~/ is expanded".into());
+        }
+        Err(_) if text.starts_with(is_quote) || text.ends_with(is_quote) => {
+            return Err("a path with both its quotes, or none".into());
+        }
+        Err(_) => path,
+    };
     (std::path::absolute(path).ok().filter(|_| text.len() < MAX_PATH_BYTES))
         .ok_or_else(|| format!("a path of under {MAX_PATH_BYTES} bytes"))
+}
+
+/// Word processors and chat programs turn the plain ones into these.
+const QUOTES: [(char, char); 4] = [('"', '"'), ('\'', '\''), ('“', '”'), ('‘', '’')];
+
+fn is_quote(character: char) -> bool {
+    QUOTES.iter().any(|(open, close)| [open, close].contains(&&character))
+}
+
+/// What is inside the quotes that `text` starts with, and what follows them.
+pub fn quoted(text: &str) -> Option<(&str, &str)> {
+    QUOTES.iter().find_map(|(open, close)| text.strip_prefix(*open)?.split_once(*close))
+}
+
+/// Without the white space and the one pair of quotes round it.
+pub fn bare(text: &str) -> &str {
+    let text = text.trim_matches(|it: char| it.is_whitespace() || it == '\u{feff}');
+    quoted(text).filter(|(_, rest)| rest.is_empty()).map_or(text, |(inside, _)| inside)
 }

@@ -7,6 +7,7 @@ use tilescope_sampler::diagnostics::printable;
 use tilescope_sampler::model::Definition;
 use tilescope_sampler::model::Request;
 use tilescope_sampler::remote::{Address, Client, Wants};
+use tilescope_sampler::settings::Setting;
 
 use super::link::Link;
 
@@ -69,8 +70,7 @@ pub fn run(Arguments { link, action }: Arguments) -> Result<()> {
 
 /// On this machine, a relative path starts at the user's folder and not at the app's.
 fn setting(key: &str, mut value: String, address: &Address) -> Result<Request> {
-    let names_file =
-        key.trim().eq_ignore_ascii_case("record") && !value.trim().eq_ignore_ascii_case("off");
+    let names_file = matches!(Setting::parse(key, &value), Ok(Setting::Record(Some(_))));
     if names_file && !matches!(address, Address::Tcp(..)) {
         let path = std::path::absolute(&value).context("cannot use that file name")?;
         value = path.to_str().context("the folder's name is not UTF-8")?.into();

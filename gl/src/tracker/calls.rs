@@ -42,6 +42,7 @@ impl Call<'_> {
             Self::Draw { .. }
             | Self::BeginVertices
             | Self::EndVertices
+            | Self::CompileList(_)
             | Self::SwitchContext
             | Self::DeleteProgram(_)
             | Self::DeleteImages(..)
@@ -76,7 +77,7 @@ fn image_binding(target: u32) -> Option<u32> {
 }
 
 impl Tracker {
-    /// `has_failed` is known only of calls that return a pointer.
+    /// `has_failed` is known only of calls that return something.
     pub fn after(
         &mut self,
         site: &Site<Queries>,
@@ -85,8 +86,13 @@ impl Tracker {
         has_failed: bool,
     ) {
         let ticks = start_ticks.map(|start_ticks| (start_ticks, clock::ticks()));
-        self.follow(site, call);
-        let bytes = if has_failed { 0 } else { self.bytes_moved(site, call) };
+        // Asking EGL anything after a call that failed would take the app's error.
+        let bytes = if has_failed {
+            0
+        } else {
+            self.follow(site, call);
+            self.bytes_moved(site, call)
+        };
         let Some((kind, _)) = call.span() else { return };
         let kind = if kind == SpanKind::Allocate && bytes > 0 { SpanKind::Upload } else { kind };
         if kind == SpanKind::Upload {
@@ -110,6 +116,7 @@ impl Tracker {
     fn follow(&mut self, site: &Site<Queries>, call: Call<'_>) -> Option<()> {
         match call {
             Call::BeginVertices => self.is_between_begin_and_end = true,
+            Call::CompileList(is_on) => self.is_compiling_list = is_on,
             Call::RunList => {
                 self.count(Counts::missing(Partial::DRAWS.and(Partial::VERTICES)));
             }

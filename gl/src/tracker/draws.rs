@@ -40,6 +40,9 @@ impl Tracker {
 
     #[inline]
     pub fn after_draw(&mut self, site: &Site<Queries>, vertices: Option<u64>, start: DrawStart) {
+        if self.is_compiling_list {
+            return;
+        }
         let end_ticks = if start.has_span || start.is_tiling { clock::ticks() } else { 0 };
         let pause_ticks =
             start.ticks.wrapping_sub(std::mem::replace(&mut self.last_draw_end_ticks, end_ticks));

@@ -49,6 +49,8 @@ pub struct Tracker {
     has_just_begun: bool,
     bindings: Bindings,
     pub is_between_begin_and_end: bool,
+    /// Draws go into a display list, and are not made.
+    pub is_compiling_list: bool,
     last_draw_end_ticks: u64,
     spans: DrawSpans,
     draw_time: DrawTime,
@@ -117,7 +119,7 @@ impl Tracker {
         self.is_sure &= self.is_told;
     }
 
-    pub fn end_frame(&mut self, window: &Arc<Window>) -> FrameWork {
+    pub fn end_frame(&mut self, window: &Arc<Window>, has_missed_calls: bool) -> FrameWork {
         static LAST_ID: AtomicU64 = AtomicU64::new(0);
         if self.id == 0 {
             self.id = LAST_ID.fetch_add(1, Relaxed) + 1;
@@ -137,7 +139,7 @@ impl Tracker {
         if context::has_hidden_writes() {
             counts.add(Counts::missing(Partial::UPLOAD_BYTES));
         }
-        if HAS_UNWRAPPED.load(Relaxed) {
+        if has_missed_calls || HAS_UNWRAPPED.load(Relaxed) {
             counts.add(Counts::missing(
                 Partial::DRAWS.and(Partial::VERTICES).and(Partial::UPLOAD_BYTES),
             ));

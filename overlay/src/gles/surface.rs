@@ -83,11 +83,18 @@ impl OnSurface {
         })
     }
 
-    /// Begins a frame with no GL call, and returns the area that the overlay changes in it.
-    pub fn advance(&mut self, InContext { painted, .. }: &mut InContext) -> Option<Rect> {
+    /// Begins a frame with no GL call, and returns what the overlay covers in it. Where it
+    /// `is_barred`, it draws nothing.
+    pub fn advance(
+        &mut self,
+        InContext { painted, .. }: &mut InContext,
+        is_barred: bool,
+    ) -> Option<Rect> {
         self.charged(|screen| {
+            screen.is_barred = is_barred;
             screen.advance(painted);
-            screen.area(painted)
+            screen.area(painted);
+            screen.rect()
         })
     }
 

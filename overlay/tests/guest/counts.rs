@@ -127,3 +127,26 @@ fn each_window_keeps_its_own_draws_while_the_thread_is_at_another() {
         assert_eq!(first.frame(recorded).draws, 3);
     });
 }
+
+#[test]
+fn a_failed_switch_of_context_keeps_its_egl_error() {
+    const BAD_DISPLAY: i32 = 0x3008;
+    with_app(&[], "", |_, _| {
+        let make_current: extern "system" fn(usize, usize, usize, usize) -> u32 =
+            timed(c"eglMakeCurrent");
+        let get_error: extern "system" fn() -> i32 = timed(c"eglGetError");
+        assert_eq!((make_current(1, 0, 0, 0), get_error()), (0, BAD_DISPLAY));
+    });
+}
+
+#[test]
+fn the_last_name_that_a_loader_is_asked_is_the_apps_own() {
+    let mut last = None;
+    let note = |name: &CStr| {
+        last = Some(name.to_owned());
+        egl::get_proc_address(name)
+    };
+    // SAFETY: the loader gives the function of each name.
+    unsafe { tilescope::timed_loader(note)(c"glClear") };
+    assert_eq!(last.as_deref(), Some(c"glClear"));
+}

@@ -11,7 +11,8 @@ use tilescope_sampler::diagnostics;
 use super::driver::{BUFFER_AGE, Egl};
 use super::frames;
 use super::registry::Display;
-use crate::libraries::{is_ours, pin};
+use crate::imports;
+use crate::libraries::{self, is_ours, pin};
 
 pub type Rects = *const [i32; 4];
 
@@ -34,6 +35,7 @@ macro_rules! table {
 
 table! {
     [eglGetProcAddress] [] (name: *const c_char) -> Data => |site, real| {
+        mend_imports();
         pipeline::run((), |()| (), |(), ()| (), |()| real(name), |(), function| look_up(site, name, function))
     };
 
@@ -65,6 +67,7 @@ table! {
 
     // Also hooked so that a layer's look-ups in the driver under it are known for what they are.
     [eglInitialize] [] (display: Data, major: Data, minor: Data) -> u32 => |site, real| {
+        mend_imports();
         around(site, display, |_| (), || real(display, major, minor), |it, (), _| it.initialised())
     };
     [eglTerminate] [] (display: Data) -> u32 => |site, real| {
@@ -73,6 +76,17 @@ table! {
     [eglCreateContext] [] (display: Data, config: Data, share: Data, attributes: Data) -> Data => |site, real| {
         let call = || real(display, config, share, attributes);
         around(site, display, |_| (), call, |it, (), context| _ = it.context_created(context, share))
+    };
+    [eglCreatePbufferSurface] [] (display: Data, config: Data, attributes: Data) -> Data => |site, real| {
+        offscreen(site, display, || real(display, config, attributes))
+    };
+    [eglCreatePixmapSurface eglCreatePlatformPixmapSurface] [eglCreatePlatformPixmapSurfaceEXT]
+        (display: Data, config: Data, pixmap: Data, attributes: Data) -> Data => |site, real| {
+        offscreen(site, display, || real(display, config, pixmap, attributes))
+    };
+    [eglCreatePbufferFromClientBuffer] []
+        (display: Data, kind: u32, buffer: Data, config: Data, attributes: Data) -> Data => |site, real| {
+        offscreen(site, display, || real(display, kind, buffer, config, attributes))
     };
     [eglDestroyContext] [] (display: Data, context: Data) -> u32 => |site, real| {
         around(site, display, |it| it.known_context(context), || real(display, context), |it, known, _| {
@@ -95,7 +109,15 @@ table! {
 
 /// Runs `work` on a display of the EGL that a call went to.
 fn on<T>(site: &Site<Egl>, handle: Data, work: impl FnOnce(Display<'_>) -> T) -> Option<T> {
-    site.driver().map(|egl| work(Display { egl: &egl, handle }))
+    egl_of(site).map(|egl| work(Display { egl: &egl, handle }))
+}
+
+fn egl_of(site: &Site<Egl>) -> Option<Arc<Egl>> {
+    site.driver_or_else(|| {
+        let egl = Egl::beside(site.real()).or_else(Egl::behind_us);
+        libraries::clear_error();
+        egl
+    })
 }
 
 /// For a call that keeps its arguments. `after` runs only if it succeeds.
@@ -115,6 +137,10 @@ fn around<Noted, Returned: Copy + Default + PartialEq>(
     pipeline::run((), |()| on(site, display, before), |_, ()| (), |()| call(), observe)
 }
 
+fn offscreen(site: &Site<Egl>, display: Data, create: impl FnOnce() -> Data) -> Data {
+    around(site, display, |_| (), create, |it, (), surface| it.offscreen_surface_created(surface))
+}
+
 /// No GL call follows the swap, since that would make the driver pick the next buffer too early.
 fn swap(
     site: &Site<Egl>,
@@ -123,7 +149,9 @@ fn swap(
     damage: (Rects, i32),
     call: impl FnOnce((Rects, i32)) -> u32,
 ) -> u32 {
+    Swap::expect();
     let draw_overlay = |(wider, span): &mut (Option<_>, Option<Swap>), damage| {
+        Swap::enter();
         *wider =
             on(site, display, |it| frames::before_swap(it, surface, as_slice(damage))).flatten();
         *span = Some(Swap::begin());
@@ -166,12 +194,11 @@ fn look_up(site: &Site<Egl>, name: *const c_char, function: Data) -> Data {
         return function;
     }
     // SAFETY: EGL has found a function by this name, so it is a string and the function is that.
-    unsafe { intercept(CStr::from_ptr(name), function, || site.driver()) }
+    unsafe { intercept(CStr::from_ptr(name), function, || egl_of(site)) }
 }
 
 /// It allocates nothing, as an allocator may be the one who asks.
-pub fn is_hooked(name: &CStr) -> bool {
-    let name = name.to_bytes();
+pub fn is_hooked(name: &[u8]) -> bool {
     (name.starts_with(b"gl") || name.starts_with(b"egl"))
         && (Hook::find(HOOKS, name).is_some() || tilescope_gl::hook_named(name).is_some())
 }
@@ -181,11 +208,18 @@ pub fn is_hooked(name: &CStr) -> bool {
 /// # Safety
 /// `real` must be null or the function of that name.
 pub unsafe fn intercept(name: &CStr, real: Data, egl: impl FnOnce() -> Option<Arc<Egl>>) -> Data {
-    if real.is_null() || !is_hooked(name) || is_ours(real) {
+    if real.is_null() || !is_hooked(name.to_bytes()) || is_ours(real) {
         return real;
     }
-    diagnostics::own_the_panic_hook();
     pin(real);
+    // SAFETY: the caller has promised this.
+    unsafe { wrap(name, real, egl) }
+}
+
+/// # Safety
+/// `real` must be the function of that name, and stay loaded while the result is called.
+unsafe fn wrap(name: &CStr, real: Data, egl: impl FnOnce() -> Option<Arc<Egl>>) -> Data {
+    diagnostics::own_the_panic_hook();
     let name = name.to_bytes();
     // SAFETY: the caller has promised this.
     unsafe {
@@ -195,4 +229,14 @@ pub unsafe fn intercept(name: &CStr, real: Data, egl: impl FnOnce() -> Option<Ar
                 .map_or(real, |hook| tilescope_gl::wrap(hook, real, None)),
         }
     }
+}
+
+/// Makes the imports of newly loaded libraries lead where they should.
+pub extern "C" fn mend_imports() {
+    // The driver's constructors may not have run, and opening it would run them out of turn.
+    // SAFETY: the loader keeps a library loaded for those that import from it.
+    imports::mend(&imports::Hooks {
+        is_hooked,
+        wrap: |name, real| unsafe { wrap(name, real, || None) },
+    });
 }

@@ -6,4 +6,4 @@ mod hooks;
 mod registry;
 
 pub use driver::Egl;
-pub(crate) use hooks::{Rects, intercept, is_hooked, signatures};
+pub(crate) use hooks::{Rects, intercept, is_hooked, mend_imports, signatures};

@@ -67,6 +67,10 @@ impl Display<'_> {
         context
     }
 
+    pub fn offscreen_surface_created(self, handle: Data) {
+        self.with(|objects| objects.surfaces.insert(handle.addr(), Arc::new(Surface::new(true))));
+    }
+
     pub fn known_context(self, handle: Data) -> Option<Arc<Context>> {
         displays().get(&self.key())?.contexts.get(&handle.addr()).cloned()
     }
@@ -82,7 +86,14 @@ impl Display<'_> {
 
     /// For a handle that EGL has just accepted.
     pub fn surface(self, handle: Data) -> Arc<Surface> {
-        self.with(|objects| Arc::clone(objects.surfaces.entry(handle.addr()).or_default()))
+        self.with(|objects| {
+            Arc::clone(
+                objects
+                    .surfaces
+                    .entry(handle.addr())
+                    .or_insert_with(|| Arc::new(Surface::new(false))),
+            )
+        })
     }
 
     /// By the object, since another thread may already have been given its handle.

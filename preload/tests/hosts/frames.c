@@ -4,7 +4,7 @@
 #include <dlfcn.h>
 #include <setjmp.h>
 
-static int frames;
+static int frames, is_repaint_in_clear = 1;
 static pbuffer it;
 static PFNGLCLEARPROC clear = glClear;
 
@@ -24,7 +24,7 @@ static int frame(void) {
     assert(eglSwapBuffers(it.display, it.surface));
     frames++;
     // The overlay makes its textures in a repaint, which belongs in the clear if that is seen.
-    assert(clear != glClear || live_textures() == textures);
+    assert(!is_repaint_in_clear || live_textures() == textures);
     glReadPixels(9, PBUFFER_HEIGHT - 40, 1, 1, GL_RGBA, GL_UNSIGNED_BYTE, pixel);
     return pixel[0] < 128;
 }
@@ -47,6 +47,12 @@ static void jump(GLenum source, GLenum type, GLuint id, GLenum severity, GLsizei
     if (type == GL_DEBUG_TYPE_ERROR_KHR) longjmp(escape, 1);
 }
 
+static int draw_deep_in_the_stack(void) {
+    volatile char depth[8192] = {1};
+    glDrawArrays(GL_POINTS, 0, 1);
+    return frame() && depth[0];
+}
+
 int main(int count, char **arguments) {
     assert(count == 2);
     const char *what = arguments[1];
@@ -56,8 +62,13 @@ int main(int count, char **arguments) {
         void *(*look_up)(void *, const char *);
         *(void **)&look_up = dlsym(dlopen("libc.so.6", RTLD_NOW), "dlsym");
         *(void **)&clear = look_up(dlopen("libGLESv2.so.2", RTLD_NOW), "glClear");
+        is_repaint_in_clear = 0;
     }
-    while (!frame()) {}
+    if (strcmp(what, "unasked") == 0) {
+        while (frames < 200) assert(!frame() && live_textures() == 0);
+    } else {
+        while (!frame()) {}
+    }
     if (strcmp(what, "scenes") == 0) {
         for (int scene = 0; scene < 3; scene++) {
             assert(eglDestroyContext(it.display, it.context));
@@ -75,7 +86,17 @@ int main(int count, char **arguments) {
         glEnable(GL_DEBUG_OUTPUT_SYNCHRONOUS_KHR);
         ((PFNGLDEBUGMESSAGECALLBACKKHRPROC)eglGetProcAddress("glDebugMessageCallbackKHR"))(jump, NULL);
         if (!setjmp(escape)) glDrawArrays(0x1234, 0, 1);
+        // The first clear is missed too, so a repaint may come at the swap.
+        is_repaint_in_clear = 0;
+        assert(draw_deep_in_the_stack() && draw_deep_in_the_stack());
+    } else if (strcmp(what, "scratch") == 0) {
+        EGLSurface own = it.surface;
+        it.surface = pbuffer_open(it.context).surface;
+        use(eglGetCurrentContext(), 1);
         glDrawArrays(GL_POINTS, 0, 1);
+        assert(eglDestroySurface(it.display, it.surface));
+        it.surface = own;
+        use(it.context, 0);
         assert(frame());
     }
     printf("%d\n", frames);

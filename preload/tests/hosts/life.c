@@ -125,10 +125,13 @@ static void damage(void) {
     for (int count = 0; count < 5; count++) assert(swap(it.display, it.surface, own, 1) && red_under_hud() == red);
 
     while (eglQuerySurface(it.display, it.surface, EGL_BUFFER_AGE_EXT, &age) && age != 2) frame(it);
+    frame(it);
     raise(SIGUSR1);
-    frame(it);
-    frame(it);
-    assert(eglQuerySurface(it.display, it.surface, EGL_BUFFER_AGE_EXT, &age) && age == 0);
+    // From the very first frame without the overlay, the app repaints and presents where it was.
+    for (int count = 0; count < 3; count++) {
+        assert(eglQuerySurface(it.display, it.surface, EGL_BUFFER_AGE_EXT, &age) && age == 0);
+        assert(swap(it.display, it.surface, own, 1));
+    }
     until_hud(it, 0);
     raise(SIGUSR1);
     until_hud(it, 1);

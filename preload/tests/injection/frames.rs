@@ -1,5 +1,7 @@
 //! Frames belong to a surface, whichever contexts and EGLs are behind it.
 
+use tilescope_sampler::model::Partial;
+
 use crate::*;
 
 static FRAMES: LazyLock<PathBuf> =
@@ -26,10 +28,32 @@ fn an_app_whose_drawing_is_not_seen_gets_its_hud_and_no_counts() {
 }
 
 #[test]
+fn unless_asked_a_pbuffer_gets_no_overlay_and_its_swaps_still_count() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut host = command(&[&ours()], &FRAMES, &["unasked"]);
+    assert_eq!(output_of(host.env("TILESCOPE", "summary=run.json").current_dir(&folder)), "200\n");
+    assert_eq!(summary_in(&folder.path().join("run.json")).unwrap()["frames"], 200);
+}
+
+#[test]
 fn a_longjmp_out_of_a_hook_leaves_it_working() {
     let recorded = record(&FRAMES, &["longjmp"]);
     assert_one_surface_has_all(&recorded);
-    assert_eq!(recorded.1.last().unwrap().draws, 1);
+    // The calls after the jump are deeper in the stack, so the first frame's cannot be told from a driver's.
+    let [.., first, second] = &recorded.1[..] else { panic!("too few frames") };
+    assert!(first.partial.includes(Partial::DRAWS));
+    assert_eq!((second.draws, second.partial), (1, Partial::NONE));
+}
+
+#[test]
+fn a_destroyed_surfaces_draws_go_into_the_next_frame() {
+    assert_eq!(record(&FRAMES, &["scratch"]).1.last().unwrap().draws, 1);
+}
+
+#[test]
+fn draws_that_only_go_into_a_display_list_are_not_counted() {
+    let (_, frames) = record(&host("lists", "lists", &["-lEGL", "-lGL"]), &[]);
+    assert_eq!(Vec::from_iter(frames.iter().map(|frame| frame.draws)), [1, 0, 1]);
 }
 
 #[test]

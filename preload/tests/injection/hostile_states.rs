@@ -31,6 +31,7 @@ fn hostile_table(version: &str) {
         ("LD_PRELOAD", ours.to_str().unwrap()),
         ("MESA_GLES_VERSION_OVERRIDE", version),
         ("DISPLAY", ""),
+        ("TILESCOPE", "pbuffers=on"),
     ];
     in_own_process(&environment, || {
         for host in hostile::hosts(Api::Es) {

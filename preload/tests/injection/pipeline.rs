@@ -14,7 +14,7 @@ fn a_panic_in_any_stage_leaves_the_hosts_pixels_and_status_as_they_are() {
         for nth in (1..=12).chain(133..=137) {
             let plan = format!("{stage}:{nth}");
             let planted = command(&[&ours()], &sums, &[])
-                .env("TILESCOPE_PLANTED_PANIC", &plan)
+                .envs([("TILESCOPE_PLANTED_PANIC", &plan[..]), ("TILESCOPE", "pbuffers=on")])
                 .output()
                 .unwrap();
             assert_eq!((planted.status, &planted.stdout), (bare.status, &bare.stdout), "{plan}");

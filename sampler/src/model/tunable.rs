@@ -2,7 +2,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::MAX_TEXT_BYTES;
-use crate::parse::{choice, number};
+use crate::parse::{number, switch};
 
 /// A tunable's value, with the values that it may take. `Display` gives text that sets it.
 #[derive(Clone, Debug, PartialEq)]
@@ -19,11 +19,7 @@ impl TunableValue {
     pub fn with_text(&self, text: &str) -> Result<Self, String> {
         let word = text.trim();
         Ok(match *self {
-            Self::Bool(_) => {
-                let on = [("on", true), ("true", true), ("yes", true), ("1", true)];
-                let off = [("off", false), ("false", false), ("no", false), ("0", false)];
-                Self::Bool(choice(word, &[on, off].concat()).map_err(|_| self.valid())?)
-            }
+            Self::Bool(_) => Self::Bool(switch(word).map_err(|_| self.valid())?),
             Self::Int { min, max, .. } => Self::Int { value: number(word, min..=max)?, min, max },
             Self::Float { min, max, .. } => {
                 Self::Float { value: number(word, min..=max)?, min, max }

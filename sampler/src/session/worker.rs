@@ -193,6 +193,7 @@ impl Worker {
                     .inspect_err(|error| diagnostics::warn(format_args!("no summary: {error}")))
                     .ok();
             }
+            Setting::Summary(None) => self.summary_file = None,
             Setting::Record(Some(path)) => self.outputs.record(path, &self.config, outcome),
             Setting::Record(None) => self.outputs.stop_recording(outcome),
             Setting::Listen(address) => self.outputs.listen(address, &self.config, outcome),

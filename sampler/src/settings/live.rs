@@ -6,6 +6,7 @@ use super::table::{DriverCalls, Setting};
 use crate::display::Display;
 
 static KEEPS_SHADERS: AtomicBool = AtomicBool::new(false);
+static DRAWS_INTO_PBUFFERS: AtomicBool = AtomicBool::new(false);
 static TIMES_GPU_BLOCKS: AtomicBool = AtomicBool::new(false);
 static DRIVER_CALLS: AtomicU8 = AtomicU8::new(DriverCalls::Expensive as u8);
 
@@ -17,6 +18,7 @@ pub fn apply(setting: &Setting) {
         Setting::Scale(scale) => Display::update(|display| display.scale = scale),
         Setting::QuarterTurns(turns) => Display::update(|display| display.quarter_turns = turns),
         Setting::Shaders(on) => KEEPS_SHADERS.store(on, Relaxed),
+        Setting::Pbuffers(on) => DRAWS_INTO_PBUFFERS.store(on, Relaxed),
         Setting::GpuBlocks(on) => TIMES_GPU_BLOCKS.store(on, Relaxed),
         Setting::DriverCalls(which) => DRIVER_CALLS.store(which as u8, Relaxed),
         _ => {}
@@ -31,6 +33,10 @@ pub(crate) fn restore_defaults() {
 /// Whether the GLSL of linked programs is recorded.
 pub fn keeps_shaders() -> bool {
     KEEPS_SHADERS.load(Relaxed)
+}
+
+pub fn draws_into_pbuffers() -> bool {
+    DRAWS_INTO_PBUFFERS.load(Relaxed)
 }
 
 #[inline]

@@ -1,5 +1,6 @@
 //! Settings, as set from Rust, from C and from the `TILESCOPE` variable.
 
+mod list;
 pub mod live;
 mod table;
 
@@ -8,11 +9,9 @@ pub(crate) use table::Reach;
 pub use table::{Config, DriverCalls, Setting};
 
 use crate::address::Address;
-use crate::parse::excerpt;
+use crate::parse::{bare, excerpt};
 
 const VARIABLE: &str = "TILESCOPE";
-/// Set by `tilescope run`, to a file that the injected library makes at the first swap.
-pub const RUN_VARIABLE: &str = "TILESCOPE_SWAP_FLAG";
 
 /// Settings for `start`. The manual lists the keys.
 ///
@@ -63,7 +62,7 @@ pub(crate) fn resolve(Settings { changes, ignores_environment }: Settings) -> Ve
         return changes;
     }
     // A default, so that an app's own `listen` still counts.
-    let under_run = std::env::var_os(RUN_VARIABLE)
+    let under_run = std::env::var_os(crate::run_watcher::VARIABLE)
         .map(|_| Setting::Listen(Some(Address::Process(std::process::id()))));
     let warn = |error| crate::diagnostics::warn(format_args!("in {VARIABLE}: {error}"));
     let from_variable = variable().into_iter().filter_map(|entry| entry.map_err(warn).ok());
@@ -76,7 +75,7 @@ fn variable() -> Vec<Result<Setting, SettingError>> {
 
 /// Reads `key=value,key=value`.
 pub fn parse_list(list: &str) -> impl Iterator<Item = Result<Setting, SettingError>> {
-    list.split(',').filter(|entry| !entry.trim().is_empty()).map(|entry| {
+    list::entries(list).map(|entry| {
         let (key, value) = entry.split_once('=').unwrap_or((entry, ""));
         Setting::parse(key, value)
     })
@@ -98,7 +97,7 @@ impl Config {
 
 impl Setting {
     pub fn parse(key: &str, value: &str) -> Result<Self, SettingError> {
-        let (key, value) = (key.trim(), value.trim());
+        let (key, value) = (bare(key), bare(value));
         let Some(row) = ROWS.iter().find(|row| row.key.eq_ignore_ascii_case(key)) else {
             let keys = Vec::from_iter(ROWS.iter().map(|row| row.key)).join(", ");
             let key = excerpt(key);
@@ -130,6 +129,55 @@ mod tests {
         let clean: Vec<_> = parse_list("view=full,position=top-right,scale=2").collect();
         assert_eq!(typed, clean);
         assert_eq!(typed[0], Ok(Setting::View(View::Full)));
+    }
+
+    #[test]
+    fn other_separators_quotes_and_words_mean_what_they_look_like() {
+        let clean = Vec::from_iter(parse_list("record=a b.tsc,view=off,blocks=on,summary=off"));
+        assert!(clean.iter().all(Result::is_ok) && clean[3] == Ok(Setting::Summary(None)));
+        for typed in [
+            "record=a b.tsc;view=off;blocks=true;summary=false;",
+            "record=a b.tsc view = off\nblocks=1\tsummary=0",
+            "record=\"a b.tsc\", 'view'='off', blocks=Yes summary=none",
+            "\u{feff}“record=a b.tsc, view=off, blocks=on, summary=no”",
+            "\"record=a b.tsc\" \"view=off\",'blocks=on';summary=‘off’",
+        ] {
+            assert_eq!(Vec::from_iter(parse_list(typed)), clean, "{typed}");
+        }
+    }
+
+    #[test]
+    fn a_path_is_the_one_that_was_meant_or_an_error() {
+        let home = std::env::home_dir().unwrap();
+        for (typed, meant) in [
+            ("~/a.tsc", home.join("a.tsc")),
+            ("'/a, b; view=c.tsc'", "/a, b; view=c.tsc".into()),
+            ("/my run=3/a;b.tsc", "/my run=3/a;b.tsc".into()),
+            ("/Ann's/off", "/Ann's/off".into()),
+        ] {
+            let parsed = Vec::from_iter(parse_list(&format!("record={typed}")));
+            assert_eq!(parsed, [Ok(Setting::Record(Some(meant)))], "{typed}");
+        }
+        for (typed, cause) in [
+            ("on", "./on"),
+            ("1", "./1"),
+            ("~ann/a", "only ~/"),
+            ("$HOME/a", "only ~/"),
+            ("\"a.tsc", "quotes"),
+        ] {
+            assert!(message(&format!("record={typed}")).contains(cause), "{typed}");
+        }
+        for typo in ["record=a.tsc;veiw=off", "record=a.tsc veiw=off"] {
+            assert!(
+                parse_list(typo)
+                    .nth(1)
+                    .unwrap()
+                    .unwrap_err()
+                    .0
+                    .starts_with("unknown setting \"veiw\"")
+            );
+        }
+        assert_eq!(Setting::parse("listen", "0"), Setting::parse("listen", "127.0.0.1:0"));
     }
 
     #[test]

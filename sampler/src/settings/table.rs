@@ -7,7 +7,7 @@ use std::time::Duration;
 use crate::address::Address;
 use crate::display::{Corner, View};
 use crate::groups::MAX_HARDWARE_GROUP;
-use crate::parse::{choice, number, number_or_auto, off_or, path, switch};
+use crate::parse::{choice, number, number_or_auto, off_or, off_or_path, path, switch};
 
 /// Which hooked GL calls become spans. Each includes those before it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -113,7 +113,7 @@ settings! {
     /// records blocks, counters, marks and driver calls
     Blocks blocks: bool = "on", Network, switch;
     /// the [summary](overlay.md#the-summary), replaced about once a second and at exit
-    Summary summary: Option<PathBuf> = "", App, |text| path(text).map(Some);
+    Summary summary: Option<PathBuf> = "off", App, off_or_path;
     /// which [GL calls](driver-calls.md) become spans
     DriverCalls driver_calls: DriverCalls = "expensive", Network, |text| choice(text,
         &[("off", DriverCalls::Off), ("expensive", DriverCalls::Expensive), ("all", DriverCalls::All)]);
@@ -121,6 +121,8 @@ settings! {
     Shaders shaders: bool = "off", App, switch;
     /// Shift_R+F12 in an injected app; only from the variable
     Hotkey hotkey: bool = "on", App, switch;
+    /// whether an injected overlay is drawn into pbuffers and pixmaps, which the app may read; their swaps count as frames either way
+    Pbuffers pbuffers: bool = "off", App, switch;
     /// a signal that hides and shows the overlay
     ToggleSignal toggle_signal: Option<i32> = "", App,
         |text| choice(text, &[("usr1", libc::SIGUSR1), ("usr2", libc::SIGUSR2)]).map(Some);
@@ -129,21 +131,21 @@ settings! {
     /// the [hardware counter group](gpus.md#pvrscope) to read
     CounterGroup counter_group: u32 = "0", Network, |text| number(text, 0..=MAX_HARDWARE_GROUP);
     /// the file of [derived counters, groups and pins](counters.md#the-file)
-    Groups groups: Option<Arc<Path>> = "", App, |text| Ok(Some(path(text)?.into()));
+    Groups groups: Option<Arc<Path>> = "off", App, |text| Ok(off_or_path(text)?.map(Arc::from));
     /// [kernel task timelines](gpus.md#kernel-traces)
     Ftrace ftrace: bool = "off", AtStart, switch;
     /// where `proc/` and `sys/` are, for containers and tests
     Root root: PathBuf = "/", AtStart, path;
     /// writes a [capture](captures.md)
-    Record record: Option<PathBuf> = "off", Network, |text| off_or(text, path);
+    Record record: Option<PathBuf> = "off", Network, off_or_path;
     /// starts a new capture file at this size
     RecordLimitBytes record_limit_mb: Option<u64> = "off", Owner, |text| off_or(text, megabytes);
     /// keeps this many of those files
     RecordKeep record_keep: Option<usize> = "off", Owner, |text| off_or(text, |text| number(text, 1..=100_000));
     /// the folder in which a client over TCP may record
-    RecordDir record_dir: Option<PathBuf> = "", App, |text| path(text).map(Some);
+    RecordDir record_dir: Option<PathBuf> = "off", App, off_or_path;
     /// saves the seconds around each hitch in this folder; see [Hitches](hitches.md#the-flight-recorder)
-    HitchDir hitch_dir: Option<PathBuf> = "off", App, |text| off_or(text, path);
+    HitchDir hitch_dir: Option<PathBuf> = "off", App, off_or_path;
     /// the shortest hitch to save
     HitchMinMs hitch_min_ms: f64 = "0", App, |text| number(text, 0.0..=60_000.0);
     /// the least time between two saved hitches
@@ -153,7 +155,7 @@ settings! {
     /// accepts [remote clients](remote.md); under `tilescope run` the default is `auto`
     Listen listen: Option<Address> = "off", App, |text| off_or(text, Address::to_listen_at);
     /// the file with the secret that clients must send
-    TokenFile token_file: Option<PathBuf> = "", App, |text| path(text).map(Some);
+    TokenFile token_file: Option<PathBuf> = "off", App, off_or_path;
 }
 
 fn corner(text: &str) -> Result<Corner, String> {

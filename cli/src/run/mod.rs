@@ -1,0 +1,71 @@
+//! `tilescope run`: becomes an app, with the injected library.
+
+mod inherited;
+mod watcher;
+
+use std::ffi::{OsStr, OsString};
+use std::os::unix::process::CommandExt as _;
+use std::path::PathBuf;
+use std::process::{Command, ExitCode};
+
+use anyhow::{Context as _, Result, ensure};
+use tilescope_sampler::diagnostics::warn;
+use tilescope_sampler::run_watcher;
+
+const LIBRARY: &str = "libtilescope_preload.so";
+
+/// Run an unmodified EGL app with the overlay.
+///
+/// Under X11, Shift_R+F12 hides and shows it; `tilescope ctl` does so anywhere. Settings go in the
+/// TILESCOPE variable.
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The app and its arguments.
+    #[arg(required = true, trailing_var_arg = true, value_name = "APP")]
+    command: Vec<OsString>,
+}
+
+pub fn run(arguments: &Arguments) -> Result<ExitCode> {
+    let program = &arguments.command[0];
+    let mut app = Command::new(program);
+    app.args(&arguments.command[1..]);
+    put_first(&mut app, "LD_PRELOAD", library()?.as_os_str());
+    // AddressSanitizer insists on being loaded first, in case another library replaces `malloc`.
+    put_first(&mut app, "ASAN_OPTIONS", "verify_asan_link_order=0".as_ref());
+    inherited::pass_on(&mut app);
+    // That of a `run` around this one would wait in vain.
+    run_watcher::dismiss();
+    let watcher = watcher::start();
+
+    let error = app.env(run_watcher::VARIABLE, &watcher).exec();
+    run_watcher::dismiss_named(&watcher);
+    warn(format_args!("cannot run {}: {error}", program.display()));
+    // As a shell does.
+    Ok(ExitCode::from(if error.kind() == std::io::ErrorKind::NotFound { 127 } else { 126 }))
+}
+
+/// Adds to a variable that is a list with colons.
+fn put_first(app: &mut Command, variable: &str, item: &OsStr) {
+    let mut list = item.to_owned();
+    if let Some(others) = std::env::var_os(variable).filter(|it| !it.is_empty()) {
+        list.extend([":".into(), others]);
+    }
+    app.env(variable, list);
+}
+
+/// Beside this program, as cargo builds it, or in `../lib`, as it is installed.
+fn library() -> Result<PathBuf> {
+    let program = std::env::current_exe()?;
+    let places: Vec<_> =
+        [".", "../lib"].map(|folder| program.with_file_name(folder).join(LIBRARY)).into();
+    let found = places.iter().find_map(|path| path.canonicalize().ok());
+    let path = found
+        .with_context(|| format!("cannot find {}; run `make install`", places[1].display()))?;
+    let has_separator = path.as_os_str().as_encoded_bytes().iter().any(|byte| b" :".contains(byte));
+    ensure!(
+        !has_separator,
+        "LD_PRELOAD cannot name {}: move it to a path with no space or colon",
+        path.display()
+    );
+    Ok(path)
+}

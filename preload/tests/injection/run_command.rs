@@ -1,0 +1,68 @@
+//! `tilescope run` is as transparent as `exec`.
+
+use std::os::unix::process::ExitStatusExt as _;
+use std::process::Output;
+
+use crate::*;
+
+/// Runs a script in which `$RUN` is the command.
+fn shell(script: &str) -> Output {
+    let mut shell = Command::new("sh");
+    shell.args(["-c", script]).env("RUN", format!("{} run --", tilescope().display()));
+    shell.env("TMPDIR", "/absent").output().unwrap()
+}
+
+fn text(bytes: &[u8]) -> &str {
+    std::str::from_utf8(bytes).unwrap()
+}
+
+#[test]
+fn it_becomes_the_app_and_leaves_it_no_child() {
+    let output = shell(
+        "echo $$; exec $RUN sh -c 'echo $$; read kids </proc/$$/task/$$/children; echo $kids; exit 3'",
+    );
+    let lines = Vec::from_iter(text(&output.stdout).lines());
+    assert_eq!((output.status.code(), &lines[1..]), (Some(3), &[lines[0], ""][..]));
+    assert_eq!(shell("exec $RUN sh -c 'kill -TERM $$'").status.signal(), Some(libc::SIGTERM));
+}
+
+#[test]
+fn signals_and_descriptors_are_inherited_as_they_were() {
+    let show = "sh -c 'grep -E \"^Sig(Ign|Blk|Pnd)\" /proc/self/status; ls /proc/$$/fd'";
+    for set_up in ["", "trap '' PIPE HUP;", "exec <&- 7</dev/null;"] {
+        let bare = shell(&format!("{set_up} exec {show}")).stdout;
+        assert!(text(&bare).contains("SigIgn"));
+        assert_eq!(
+            text(&shell(&format!("{set_up} exec $RUN {show}")).stdout),
+            text(&bare),
+            "{set_up}"
+        );
+    }
+}
+
+#[test]
+fn it_says_once_when_it_saw_no_swap_even_if_the_apps_group_is_killed() {
+    for script in ["$RUN true", "setsid $RUN sh -c 'kill -KILL 0'", "$RUN $RUN true"] {
+        assert_eq!(
+            text(&shell(script).stderr).matches("without an EGL swap").count(),
+            1,
+            "{script}"
+        );
+    }
+}
+
+#[test]
+fn it_names_a_process_that_the_app_left_running() {
+    let output = shell("$RUN sh -c 'sleep 60 >/dev/null 2>&1 & echo $!'");
+    let left = text(&output.stdout).trim();
+    shell(&format!("kill {left}"));
+    assert!(text(&output.stderr).contains(&format!("process {left}")), "{output:?}");
+}
+
+#[test]
+fn an_app_that_cannot_start_gets_one_message_and_a_shells_status() {
+    for (app, status) in [("no-such-app", 127), ("/dev/null", 126)] {
+        let output = shell(&format!("$RUN {app}"));
+        assert_eq!((output.status.code(), text(&output.stderr).lines().count()), (Some(status), 1));
+    }
+}
