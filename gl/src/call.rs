@@ -64,7 +64,12 @@ pub enum Call<'a> {
     DeleteImages(fn(u32) -> ImageName, &'a [u32]),
     DeleteFramebuffers(&'a [u32]),
     Wait,
-    CreateFence,
+    /// One of EGL's can be given to the display, or to another process.
+    CreateFence {
+        is_egl: bool,
+    },
+    /// The query and the mode on which drawing now depends.
+    Condition(Option<[u32; 2]>),
     Flush,
 }
 

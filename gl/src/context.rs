@@ -45,6 +45,7 @@ struct Own {
     group: Arc<Mutex<ShareGroup>>,
     framebuffers: Recent<u32, Framebuffer>,
     window: Weak<Window>,
+    condition: Option<[u32; 2]>,
 }
 
 #[derive(Default)]
@@ -89,6 +90,16 @@ impl Context {
 
     pub(crate) fn set_window(&self, window: &Arc<Window>) {
         lock(&self.own).window = Arc::downgrade(window);
+    }
+
+    pub(crate) fn condition(&self) -> Option<[u32; 2]> {
+        lock(&self.own).condition
+    }
+
+    /// GL refuses a second one before the first has ended.
+    pub(crate) fn set_condition(&self, new: Option<[u32; 2]>) {
+        let condition = &mut lock(&self.own).condition;
+        *condition = new.and(condition.or(new));
     }
 
     pub(crate) fn allocate(&self, name: ImageName, storage: Storage) {

@@ -25,7 +25,10 @@ pub use context::Context;
 pub use hook::{Hook, SITES_PER_NAME, Site};
 pub use loader::{hook_named, is_in_use, timed_loader, unwrap, wrap};
 pub use queries::Queries;
-pub use thread::{Swap, before_next_drawing, begin_frame, context_lost, end_frame, made_current};
+pub use thread::{
+    Handover, Swap, before_each_handover, before_next_drawing, begin_frame, context_lost,
+    end_frame, made_current, render_condition,
+};
 pub use window::Window;
 
 /// An address that is passed on, or a handle.

@@ -139,6 +139,10 @@ table! {
     [glCallList] [] (name: u32) => Call::RunList;
     [glCallLists] [] (count: i32, kind: u32, data: Data) => Call::RunList;
 
+    // State that the overlay must know, and cannot ask for.
+    [glBeginConditionalRender] [glBeginConditionalRenderNV] (query: u32, mode: u32) => Call::Condition(Some([query, mode]));
+    [glEndConditionalRender] [glEndConditionalRenderNV] () => Call::Condition(None);
+
     // The other calls that can begin a pass.
     [glClear] [] (mask: u32) => Call::Clear;
     [glClearBufferfv glClearBufferiv glClearBufferuiv] [] (kind: u32, index: i32, value: Data) => Call::Clear;
@@ -433,10 +437,11 @@ table! {
     // Waits and fences.
     [glFlush] [] () => Call::Flush;
     [glFinish] [] () => Call::Wait;
-    [glFenceSync] [] (condition: u32, flags: u32) -> Data => Call::CreateFence;
+    [glFenceSync] [] (condition: u32, flags: u32) -> Data => Call::CreateFence { is_egl: false };
     [glClientWaitSync] [] (fence: Data, flags: u32, timeout_ns: u64) -> u32 => Call::Wait;
     [glWaitSync] [] (fence: Data, flags: u32, timeout_ns: u64) => Call::Wait;
-    [eglCreateSync] [eglCreateSyncKHR] (display: Data, kind: u32, attributes: Data) -> Data => Call::CreateFence;
+    [eglCreateSync] [eglCreateSyncKHR] (display: Data, kind: u32, attributes: Data) -> Data
+        => Call::CreateFence { is_egl: true };
     [eglClientWaitSync] [eglClientWaitSyncKHR] (display: Data, fence: Data, flags: i32, timeout_ns: u64) -> i32
         => Call::Wait;
 

@@ -19,6 +19,7 @@ thread_local! {
     /// Borrowed only within a stage, so that an exception from the driver finds it free.
     static TRACKER: RefCell<Tracker> = RefCell::default();
     static BEFORE_DRAWING: Cell<Option<fn()>> = const { Cell::new(None) };
+    static BEFORE_HANDOVER: Cell<Option<fn(Handover)>> = const { Cell::new(None) };
 }
 
 /// Does nothing once the thread's exit has dropped its tracker.
@@ -57,6 +58,23 @@ pub fn end_frame(window: &Arc<Window>) -> FrameWork {
 /// Has `work` run once, inside this thread's next call that clears, invalidates or draws.
 pub fn before_next_drawing(work: fn()) {
     BEFORE_DRAWING.set(Some(work));
+}
+
+/// A call by which what has been drawn so far may leave the context.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Handover {
+    EglFence,
+    ReadBack,
+}
+
+/// Has `work` run inside each such call of this thread's, before the driver gets it.
+pub fn before_each_handover(work: fn(Handover)) {
+    BEFORE_HANDOVER.set(Some(work));
+}
+
+/// The query and the mode of the conditional rendering that the hooks have seen begin.
+pub fn render_condition() -> Option<[u32; 2]> {
+    while_on(Tracker::render_condition)
 }
 
 /// The span of a swap, for a window system that takes it through the pipeline itself.
@@ -164,6 +182,13 @@ fn after_vertices(site: &Site<Queries>, start: DrawStart) {
 fn before(call: &Call<'_>) -> Option<u64> {
     if call.is_drawing() && BEFORE_DRAWING.get().is_some() {
         run_before_drawing();
+    }
+    match call {
+        Call::CreateFence { is_egl: true } => {
+            _ = BEFORE_HANDOVER.get().map(|work| work(Handover::EglFence))
+        }
+        Call::ReadBack(_) => _ = BEFORE_HANDOVER.get().map(|work| work(Handover::ReadBack)),
+        _ => {}
     }
     call.start_span()
 }

@@ -1,8 +1,11 @@
 //! Shift_R+F12 under X11. It listens on a connection of its own, and takes no key from the app.
 
 use std::error::Error;
+use std::mem::ManuallyDrop;
 
-use tilescope_sampler::{diagnostics, os};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use tilescope_sampler::os::Descriptor;
+use tilescope_sampler::{diagnostics, os, recording};
 use x11rb::connection::Connection as _;
 use x11rb::protocol::Event;
 use x11rb::protocol::xinput::{self, ConnectionExt as _};
@@ -10,6 +13,8 @@ use x11rb::protocol::xproto::ConnectionExt as _;
 
 const SHIFT_R: u32 = 0xFFE2;
 const F12: u32 = 0xFFC9;
+/// The thread ends with the sampling, so that it cannot keep the process alive.
+const CHECK_INTERVAL: Timespec = Timespec { tv_sec: 1, tv_nsec: 0 };
 
 pub fn start() {
     let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
@@ -27,6 +32,8 @@ pub fn start() {
 
 fn listen() -> Result<(), Box<dyn Error>> {
     let (server, screen) = x11rb::connect(None)?;
+    // The app may close the socket, and then its number is not ours to close or read.
+    let (socket, server) = (Descriptor::adopt(server.stream()), ManuallyDrop::new(server));
     let setup = server.setup();
     let (first, count) = (setup.min_keycode, setup.max_keycode - setup.min_keycode + 1);
     let mapping = server.get_keyboard_mapping(first, count)?.reply()?;
@@ -43,7 +50,17 @@ fn listen() -> Result<(), Box<dyn Error>> {
 
     let (mut is_shift_down, mut is_f12_down) = (false, false);
     // The connection ends with the server, which the app will notice for itself.
-    while let Ok(event) = server.wait_for_event() {
+    while let Ok(event) = socket.get().map(|_| server.poll_for_event())? {
+        let Some(event) = event else {
+            poll(
+                &mut [PollFd::from_borrowed_fd(socket.get()?, PollFlags::IN)],
+                Some(&CHECK_INTERVAL),
+            )?;
+            if recording::is_sampling() {
+                continue;
+            }
+            break;
+        };
         let (key, is_down) = match event {
             Event::XinputRawKeyPress(event) => (symbol(event.detail), true),
             Event::XinputRawKeyRelease(event) => (symbol(event.detail), false),

@@ -9,6 +9,7 @@
 mod dlsym;
 mod egl;
 mod exports;
+mod fences;
 mod hotkey;
 mod imports;
 mod libraries;
@@ -17,3 +18,6 @@ mod loaded;
 #[cfg(target_env = "gnu")]
 mod trampoline;
 mod window;
+
+#[global_allocator]
+static HEAP: tilescope_sampler::os::Heap = tilescope_sampler::os::Heap;

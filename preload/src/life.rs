@@ -3,7 +3,7 @@
 use std::sync::Once;
 
 use tilescope_sampler::settings::{Config, Setting, live};
-use tilescope_sampler::{run_watcher, session};
+use tilescope_sampler::{recording, run_watcher, session};
 
 use crate::hotkey;
 
@@ -19,7 +19,8 @@ pub fn on_first_swap() {
     static ONCE: Once = Once::new();
     ONCE.call_once(|| {
         run_watcher::dismiss();
-        if Config::from_environment().hotkey {
+        session::start_by_default();
+        if recording::is_sampling() && Config::from_environment().hotkey {
             hotkey::start();
         }
     });

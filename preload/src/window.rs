@@ -8,6 +8,8 @@ use tilescope::{Rect, Target};
 use tilescope_gl::Queries;
 use tilescope_sampler::settings::live;
 
+use crate::fences::Fences;
+
 /// Asking for a surface's size can be a round trip to the display server.
 const SIZE_INTERVAL: Duration = Duration::from_millis(100);
 /// As many as a swap chain has.
@@ -25,6 +27,12 @@ pub struct Measurement {
     pub target: Target,
     /// The app may not redraw under the overlay, where a translucent one would darken each frame.
     pub keeps_pixels: bool,
+}
+
+impl Measurement {
+    fn target(&self) -> Target {
+        if self.keeps_pixels { set_opaque(self.target) } else { self.target }
+    }
 }
 
 /// One of the app's surfaces. Its frames are its own, whichever contexts draw them.
@@ -122,6 +130,7 @@ struct Overlay {
     /// The address of the context in which this frame has begun.
     begun_in: Option<usize>,
     has_repainted: bool,
+    fences: Fences,
     /// What the overlay covers in the frame that is being drawn.
     area: Option<Rect>,
     /// Where it has lately been, and for how many more frames a buffer may still show it there.
@@ -137,6 +146,7 @@ impl Overlay {
             measured: Instant::now(),
             begun_in: None,
             has_repainted: false,
+            fences: Fences::default(),
             area: None,
             vacated: Vec::new(),
         }
@@ -174,10 +184,23 @@ impl Frame<'_> {
         }
     }
 
-    /// Draws the overlay, just before the swap.
-    pub fn finish(&mut self, measure: impl FnOnce() -> Option<Measurement>) -> Option<()> {
-        // No drawing call was seen in this frame, or the app's state allowed no repaint in it.
+    pub fn fences(&mut self) -> &mut Fences {
+        &mut self.overlay.fences
+    }
+
+    /// Draws the overlay ahead of the fence that closes the frame.
+    pub fn composite(&mut self) {
         self.repaint();
+        self.overlay.on_surface.composite(self.objects, self.overlay.measurement.target());
+    }
+
+    /// Ends the frame just before the swap, and draws the overlay if that is still to do.
+    pub fn finish(&mut self, measure: impl FnOnce() -> Option<Measurement>) -> Option<()> {
+        let is_drawn = self.overlay.fences.end_frame();
+        if !is_drawn {
+            // No drawing call was seen in this frame, or the app's state allowed no repaint in it.
+            self.repaint();
+        }
         let Overlay { on_surface, measurement, measured, begun_in, has_repainted, .. } =
             self.overlay;
         *begun_in = None;
@@ -189,8 +212,7 @@ impl Frame<'_> {
                 Measurement { keeps_pixels: new.keeps_pixels || measurement.keeps_pixels, ..new };
             *measured = Instant::now();
         }
-        let Measurement { target, keeps_pixels } = *measurement;
-        on_surface.draw(self.objects, if keeps_pixels { set_opaque(target) } else { target });
+        on_surface.draw(self.objects, measurement.target(), is_drawn);
         Some(())
     }
 

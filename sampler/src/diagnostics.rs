@@ -2,7 +2,6 @@
 
 use std::any::Any;
 use std::cell::Cell;
-use std::io::Write as _;
 use std::panic::{AssertUnwindSafe, PanicHookInfo, catch_unwind};
 use std::sync::Once;
 
@@ -10,8 +9,7 @@ use std::sync::Once;
 pub fn warn(message: std::fmt::Arguments<'_>) {
     let message = printable(&message.to_string());
     if log::max_level() == log::LevelFilter::Off {
-        // A closed stderr is not the host's problem.
-        let _ = std::io::stderr().write_all(format!("tilescope: {message}\n").as_bytes());
+        crate::signals::write_to_stderr(format!("tilescope: {message}\n").as_bytes());
     } else {
         log::warn!(target: "tilescope", "{message}");
     }
@@ -57,11 +55,13 @@ pub fn own_the_panic_hook() {
     ONCE.call_once(|| std::panic::set_hook(Box::new(note_the_place)));
 }
 
-/// `text` with control characters spelled out, so that it cannot steer a terminal.
+/// `text` with control characters spelled out, so that it cannot steer a terminal, or turn the
+/// text around it.
 pub fn printable(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for character in text.chars() {
-        if character.is_control() {
+        let sets_direction = matches!(character, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        if character.is_control() || sets_direction {
             shown.extend(character.escape_default());
         } else {
             shown.push(character);
@@ -77,6 +77,7 @@ mod tests {
     #[test]
     fn escapes_cannot_reach_a_terminal() {
         assert_eq!(printable("é\x1b[2J\n"), "é\\u{1b}[2J\\n");
+        assert_eq!(printable("a\u{202e}b\u{2067}物"), "a\\u{202e}b\\u{2067}物");
     }
 
     #[test]

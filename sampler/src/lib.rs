@@ -15,6 +15,7 @@ pub mod os;
 mod parse;
 pub mod process;
 pub mod run_watcher;
+mod signals;
 pub mod sorting;
 
 // The model, and what users set.

@@ -22,3 +22,14 @@ pub fn is_exiting() -> bool {
 pub fn run_number() -> u32 {
     STARTS.load(SeqCst)
 }
+
+/// For a call that would have been measured in any other process.
+#[inline]
+pub fn explain_if_forked() {
+    if is_forked_child() {
+        crate::warn_once!(
+            "this process was forked after Tilescope had started, so it is not measured; \
+             run the app in the foreground, or have it fork before it draws or starts Tilescope"
+        );
+    }
+}

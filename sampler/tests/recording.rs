@@ -37,8 +37,10 @@ fn blocks_seen(summary: &Value) -> u64 {
     summary["blocks"].as_array().unwrap().iter().map(|it| it["count"].as_u64().unwrap()).sum()
 }
 
+const MIB: isize = 1 << 20;
+
 /// Fails if a second round of `work` keeps more memory than the first did.
-fn assert_levels_off(mut work: impl FnMut()) {
+fn assert_levels_off(slack_bytes: isize, mut work: impl FnMut()) {
     let mut round = || {
         work();
         // Long enough for the figures of the last second to be forgotten.
@@ -49,7 +51,7 @@ fn assert_levels_off(mut work: impl FnMut()) {
         ALLOCATOR.live_bytes()
     };
     let (first, second) = (round(), round());
-    assert!(second - first < 1 << 20, "{first} bytes grew to {second}");
+    assert!(second - first < slack_bytes, "{first} bytes grew to {second}");
 }
 
 #[test]
@@ -140,7 +142,7 @@ fn switching_off_and_on_inside_a_block_keeps_the_nesting() {
 fn a_million_names_leave_memory_flat_and_are_counted() {
     in_session(|| {
         let mut names = 0..;
-        assert_levels_off(|| {
+        assert_levels_off(MIB, || {
             names
                 .by_ref()
                 .take(500_000)
@@ -156,7 +158,8 @@ fn a_million_names_leave_memory_flat_and_are_counted() {
 fn a_full_ring_loses_whole_blocks_counts_them_and_keeps_the_frames() {
     in_session(|| {
         let mut frames = FrameRecorder::default();
-        assert_levels_off(|| {
+        // The first flood may not have needed all the spare rings.
+        assert_levels_off(9 * MIB, || {
             block!("flood");
             for _ in 0..1_000_000 {
                 block!("drop");
@@ -179,7 +182,7 @@ fn short_threads_that_exit_inside_a_block_leave_memory_flat() {
     }
     thread_local!(static LATE: RecordsWhenDropped = const { RecordsWhenDropped });
     in_session(|| {
-        assert_levels_off(|| {
+        assert_levels_off(MIB, || {
             for _ in 0..5000 {
                 let work = || {
                     LATE.with(|_| ());
@@ -212,6 +215,40 @@ fn threads_past_the_limit_are_counted_as_loss() {
             (blocks_seen(&summary), &summary["dropped_events"]),
             (MAX_THREADS as u64, &json!(10))
         );
+    });
+}
+
+#[test]
+fn idle_threads_cost_no_frame() {
+    in_session(|| {
+        let barrier = Barrier::new(MAX_THREADS + 11);
+        let idle = || {
+            drop(Block::begin("once"));
+            (0..2).for_each(|_| _ = barrier.wait());
+        };
+        std::thread::scope(|scope| {
+            (0..MAX_THREADS + 10).for_each(|_| _ = scope.spawn(idle));
+            barrier.wait();
+            let mut frames = FrameRecorder::default();
+            (1..=50)
+                .for_each(|number| frames.present(clock::now_ns() + number, FrameWork::default()));
+            barrier.wait();
+        });
+        assert_eq!(summary()["frames"], 50);
+    });
+}
+
+#[test]
+fn a_sudden_frame_of_10_000_blocks_with_long_names_loses_none() {
+    in_session(|| {
+        let name = "n".repeat(200);
+        session::set("period_ms", 10_000).unwrap();
+        summary();
+        let outer = Block::begin("outer");
+        (0..10_000).for_each(|_| drop(Block::begin(&name)));
+        drop(outer);
+        let summary = summary();
+        assert_eq!((blocks_seen(&summary), &summary["dropped_events"]), (10_001, &json!(0)));
     });
 }
 

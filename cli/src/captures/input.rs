@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context as _, Result, ensure};
 use tilescope_sampler::capture::{self, Opened};
 use tilescope_sampler::clock::to_seconds;
-use tilescope_sampler::model::{Batch, Catalog};
+use tilescope_sampler::model::{Batch, Catalog, Event};
 
 use super::progress::Progress;
 use super::say;
@@ -87,8 +87,12 @@ impl Input {
         let (mut progress, mut earlier_bytes) = (Progress::new(sizes.sum()), 0);
         let (mut catalog, mut chosen, mut end_ns) = (Catalog::default(), None, 0);
         for path in paths {
-            let mut capture = open(path)?;
+            let (mut capture, mut is_new_file) = (open(path)?, true);
             while let Some(mut batch) = capture.next() {
+                if std::mem::take(&mut is_new_file) && chosen.is_some() && batch.start_ns > end_ns {
+                    let cause = "a file of the recording is missing";
+                    batch.events.push(Event::data_loss(end_ns, batch.start_ns, 0, cause));
+                }
                 let range = *chosen.get_or_insert_with(|| self.range(batch.start_ns));
                 end_ns = batch.end_ns;
                 batch.definitions.retain(|definition| catalog.apply(definition));

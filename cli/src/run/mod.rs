@@ -4,13 +4,17 @@ mod inherited;
 mod watcher;
 
 use std::ffi::{OsStr, OsString};
+use std::fs::File;
+use std::io::{BufReader, Read as _};
 use std::os::unix::process::CommandExt as _;
 use std::path::PathBuf;
 use std::process::{Command, ExitCode};
 
 use anyhow::{Context as _, Result, ensure};
+use serde_json::Value;
 use tilescope_sampler::diagnostics::warn;
-use tilescope_sampler::run_watcher;
+use tilescope_sampler::settings::Config;
+use tilescope_sampler::{capture, run_watcher};
 
 const LIBRARY: &str = "libtilescope_preload.so";
 
@@ -32,6 +36,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     put_first(&mut app, "LD_PRELOAD", library()?.as_os_str());
     // AddressSanitizer insists on being loaded first, in case another library replaces `malloc`.
     put_first(&mut app, "ASAN_OPTIONS", "verify_asan_link_order=0".as_ref());
+    retire_old_results();
     inherited::pass_on(&mut app);
     // That of a `run` around this one would wait in vain.
     run_watcher::dismiss();
@@ -42,6 +47,25 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     warn(format_args!("cannot run {}: {error}", program.display()));
     // As a shell does.
     Ok(ExitCode::from(if error.kind() == std::io::ErrorKind::NotFound { 127 } else { 126 }))
+}
+
+/// An app that never draws would leave those of its last run in place. It reports any failure here.
+fn retire_old_results() {
+    let config = Config::from_environment();
+    if let Some(path) = &config.record {
+        let _ = capture::set_aside(&capture::behind_link(path), config.record_keep_runs);
+    }
+    let is_summary = |path: &PathBuf| {
+        let json = path.is_file().then(|| File::open(path).map(BufReader::new).ok()).flatten();
+        let json =
+            json.and_then(|file| serde_json::from_reader::<_, Value>(file.take(64 << 20)).ok());
+        json.is_some_and(|json| {
+            json.get("dropped_events").is_some() && json.get("frame_ms").is_some()
+        })
+    };
+    if let Some(path) = config.summary.filter(is_summary) {
+        let _ = File::create(path);
+    }
 }
 
 /// Adds to a variable that is a list with colons.

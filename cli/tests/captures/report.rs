@@ -26,6 +26,23 @@ fn budgets_set_the_exit_status() {
 }
 
 #[test]
+fn the_time_that_damage_has_cost_is_in_the_json() {
+    let tree = scripted::folder();
+    let lost = |name| {
+        let summary = json(&attempt(tree.path(), &format!("report {name} --json")).1);
+        (summary["dropped_events"].as_u64().unwrap(), summary["lost_seconds"].as_f64().unwrap())
+    };
+    let whole = std::fs::read(tree.path().join("a.tsc")).unwrap();
+    for (name, offset) in [("middle.tsc", whole.len() * 2 / 3), ("end.tsc", whole.len() - 9)] {
+        let mut bytes = whole.clone();
+        bytes[offset] ^= 1;
+        tree.write(name, bytes);
+    }
+    // The run itself lost four events, in its last period.
+    assert_eq!(["a.tsc", "middle.tsc", "end.tsc"].map(lost), [(4, 0.1), (5, 0.2), (1, 0.0)]);
+}
+
+#[test]
 fn damage_is_a_warning_and_another_kind_of_file_an_error() {
     let tree = scripted::folder();
     let mut bytes = std::fs::read(tree.path().join("a.tsc")).unwrap();

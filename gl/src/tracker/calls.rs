@@ -31,7 +31,7 @@ impl Call<'_> {
             Self::ReadBack(_) => (SpanKind::ReadBack, Expensive),
             Self::Compile | Self::Link(_) => (SpanKind::Compile, Expensive),
             Self::Wait => (SpanKind::Wait, Expensive),
-            Self::CreateFence => (SpanKind::CreateFence, Expensive),
+            Self::CreateFence { .. } => (SpanKind::CreateFence, Expensive),
             Self::RunList => (SpanKind::Draw, All),
             Self::Clear => (SpanKind::Clear, All),
             Self::Invalidate => (SpanKind::Invalidate, All),
@@ -43,6 +43,7 @@ impl Call<'_> {
             | Self::BeginVertices
             | Self::EndVertices
             | Self::CompileList(_)
+            | Self::Condition(_)
             | Self::SwitchContext
             | Self::DeleteProgram(_)
             | Self::DeleteImages(..)
@@ -117,11 +118,14 @@ impl Tracker {
         match call {
             Call::BeginVertices => self.is_between_begin_and_end = true,
             Call::CompileList(is_on) => self.is_compiling_list = is_on,
+            Call::Condition(condition) if !self.is_compiling_list => {
+                self.meet(site)?.0.set_condition(condition)
+            }
             Call::RunList => {
                 self.count(Counts::missing(Partial::DRAWS.and(Partial::VERTICES)));
             }
             // A thread with no frames ends its work this way.
-            Call::Flush | Call::Wait | Call::CreateFence if !self.presents() => self.flush(),
+            Call::Flush | Call::Wait | Call::CreateFence { .. } if !self.presents() => self.flush(),
             Call::SwitchContext => {
                 self.flush();
                 self.meet(site);

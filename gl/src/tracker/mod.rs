@@ -99,6 +99,10 @@ impl Tracker {
         Some((self.context.clone()?, queries))
     }
 
+    pub fn render_condition(&mut self) -> Option<[u32; 2]> {
+        self.context.as_ref()?.condition()
+    }
+
     pub fn context_lost(&mut self) {
         self.context.iter().for_each(Context::forget);
         self.met_as = None;

@@ -1,14 +1,18 @@
 //! The overlay's functions and objects in one GL context.
 
-use tilescope_sampler::{process, session, warn_once};
+use tilescope_sampler::{os, process, session, warn_once};
 
 use super::context::Gl;
 use super::functions::{Driver, Symbols};
 use super::gpu_blocks::GpuBlocks;
-use super::guard::{Guard, State};
+use super::guard::Guard;
 use super::objects::Object;
 use super::painter::Painter;
+use super::state::State;
 use crate::ui::Picture;
+
+/// A second or two, after which the user must wonder where the overlay is.
+const MOST_REFUSALS: u32 = 120;
 
 #[derive(Default)]
 pub(super) struct Backend {
@@ -19,6 +23,8 @@ pub(super) struct Backend {
     undo: Vec<State>,
     /// Drawing has been given up in this context. Frames are still recorded.
     has_failed: bool,
+    /// How many times in a row the host's state has allowed no drawing.
+    refusals: u32,
 }
 
 impl Backend {
@@ -74,14 +80,19 @@ impl Backend {
         work: impl FnOnce(&mut Painter, &mut Guard<'_>) -> Result<(), String>,
     ) -> bool {
         let Some(gl) = self.gl.as_ref().filter(|_| !self.has_failed) else { return false };
-        let Some(mut guard) = Guard::for_drawing(gl, &mut self.undo) else { return false };
-        let result = match &mut self.painter {
-            Some(painter) => work(painter, &mut guard),
-            missing => Painter::new(&mut guard, &self.symbols)
-                .and_then(|new| work(missing.insert(new), &mut guard)),
-        };
-        drop(guard);
-        result.map_err(|why| self.fail(&why)).is_ok()
+        // Drivers compile shaders with arithmetic that a host's traps would stop.
+        let result = os::without_float_traps(|| {
+            Guard::for_drawing(gl, &mut self.undo).map(|mut guard| match &mut self.painter {
+                Some(painter) => work(painter, &mut guard),
+                missing => Painter::new(&mut guard, &self.symbols)
+                    .and_then(|new| work(missing.insert(new), &mut guard)),
+            })
+        });
+        self.refusals = if result.is_ok() { 0 } else { self.refusals.saturating_add(1) };
+        if let (Err(obstacle), MOST_REFUSALS) = (&result, self.refusals) {
+            warn_once!("the overlay is not drawn while the app has {obstacle}; sampling goes on");
+        }
+        result.is_ok_and(|result| result.map_err(|why| self.fail(&why)).is_ok())
     }
 
     pub fn delete(&mut self, which: impl Fn(&Object) -> bool) {

@@ -7,11 +7,10 @@ use super::functions::{Driver, Functions, Symbols, VERSION_3};
 
 const ALPHA_TEST: u32 = 0x0BC0;
 const POLYGON_STIPPLE: u32 = 0x0B42;
-const PIXEL_LOCAL_STORAGE: u32 = 0x8F64;
-const LIST_INDEX: u32 = 0x0B33;
-const RENDER_MODE: u32 = 0x0C40;
-const RENDER: u32 = 0x1C00;
+const DEPTH_BOUNDS_TEST: u32 = 0x8890;
 const SMALLEST_ATLAS_PX: u32 = 1024;
+const MOST_TEXTURE_UNITS: u32 = 32;
+pub(super) const MOST_DRAW_BUFFERS: usize = 16;
 
 /// Every method may call GL. The type exists only inside an overlay, whose owner has promised that
 /// the context is current during each call; that is the reason for the `unsafe` blocks that cite
@@ -21,6 +20,10 @@ pub(super) struct Gl {
     pub shader_version: ShaderVersion,
     pub max_texture_px: u32,
     pub vertex_attributes: u32,
+    pub draw_buffers: usize,
+    /// The last, which hosts seldom use. A texture that another context has deleted lives on only
+    /// while it stays bound.
+    pub texture_unit: u32,
     /// Where a framebuffer is bound for drawing without touching the one for reading.
     pub draw_framebuffer: u32,
     /// Switches that would change or hide what we draw.
@@ -29,13 +32,14 @@ pub(super) struct Gl {
     pub unpack_offsets: &'static [u32],
     pub has_unpack_buffer: bool,
     /// Queries that would count our pixels or triangles, and cannot be paused.
-    counting_queries: Vec<u32>,
-    has_pixel_local_storage: bool,
+    pub counting_queries: Vec<u32>,
+    pub has_pixel_local_storage: bool,
+    pub has_window_rectangles: bool,
     has_srgb_switch: bool,
     can_query_attachments: bool,
     is_es: bool,
     /// Whether it has the fixed-function state of OpenGL 1.
-    is_legacy: bool,
+    pub is_legacy: bool,
 }
 
 impl std::ops::Deref for Gl {
@@ -60,9 +64,6 @@ impl Gl {
             ));
         }
         let (is_3, desktop) = (driver.has(VERSION_3), !driver.is_es);
-        if !(is_3 || desktop || driver.has_any(&["GL_OES_element_index_uint"])) {
-            return Err("the driver lacks GL_OES_element_index_uint".into());
-        }
         let splits_framebuffers = [
             "GL_NV_framebuffer_blit",
             "GL_ANGLE_framebuffer_blit",
@@ -86,6 +87,17 @@ impl Gl {
                 glow::PRIMITIVES_GENERATED,
             ),
         ];
+        let has_statistics =
+            driver.has(&[Desktop(4, 6)]) || driver.has_any(&["GL_ARB_pipeline_statistics_query"]);
+        let statistics = [
+            glow::VERTICES_SUBMITTED,
+            glow::PRIMITIVES_SUBMITTED,
+            glow::VERTEX_SHADER_INVOCATIONS,
+            glow::FRAGMENT_SHADER_INVOCATIONS,
+            glow::CLIPPING_INPUT_PRIMITIVES,
+            glow::CLIPPING_OUTPUT_PRIMITIVES,
+        ]
+        .map(|target| when(has_statistics, target));
         let mut gl = Self {
             call: Functions::select(symbols, driver)?,
             shader_version: match (desktop, is_3, driver.has(&[Desktop(3, 1)])) {
@@ -96,6 +108,8 @@ impl Gl {
             },
             max_texture_px: 0,
             vertex_attributes: 0,
+            draw_buffers: 0,
+            texture_unit: 0,
             draw_framebuffer: if is_3 || desktop || driver.has_any(&splits_framebuffers) {
                 glow::DRAW_FRAMEBUFFER
             } else {
@@ -108,8 +122,9 @@ impl Gl {
                 &[]
             },
             has_unpack_buffer: is_3 || desktop || driver.has_any(&["GL_NV_pixel_buffer_object"]),
-            counting_queries: counting_queries.into_iter().flatten().collect(),
+            counting_queries: counting_queries.into_iter().chain(statistics).flatten().collect(),
             has_pixel_local_storage: driver.has_any(&["GL_EXT_shader_pixel_local_storage"]),
+            has_window_rectangles: driver.has_any(&["GL_EXT_window_rectangles"]),
             has_srgb_switch: desktop && is_3 || driver.has_any(&["GL_EXT_sRGB_write_control"]),
             can_query_attachments: is_3,
             is_es: driver.is_es,
@@ -117,6 +132,9 @@ impl Gl {
         };
         gl.max_texture_px = gl.name(glow::MAX_TEXTURE_SIZE);
         gl.vertex_attributes = gl.name(glow::MAX_VERTEX_ATTRIBS);
+        gl.draw_buffers = gl.DrawBuffers.map_or(0, |_| gl.name(glow::MAX_DRAW_BUFFERS) as usize);
+        gl.texture_unit =
+            gl.name(glow::MAX_COMBINED_TEXTURE_IMAGE_UNITS).clamp(1, MOST_TEXTURE_UNITS) - 1;
         gl.is_legacy = desktop
             && (!driver.has(&[Desktop(3, 1)])
                 || driver.has_any(&["GL_ARB_compatibility"])
@@ -146,6 +164,7 @@ impl Gl {
             when(driver.has(&[Desktop(3, 1)]), glow::PRIMITIVE_RESTART),
             when(desktop, glow::COLOR_LOGIC_OP),
             when(desktop, glow::POLYGON_SMOOTH),
+            when(driver.has_any(&["GL_EXT_depth_bounds_test"]), DEPTH_BOUNDS_TEST),
             when(self.is_legacy, ALPHA_TEST),
             when(self.is_legacy, POLYGON_STIPPLE),
         ];
@@ -171,11 +190,11 @@ impl Gl {
         values
     }
 
-    pub fn floats(&self, parameter: u32) -> [f32; 4] {
-        let mut values = [0.0; 4];
-        // SAFETY: as in `integers`.
+    pub fn floats<const COUNT: usize>(&self, parameter: u32) -> [f32; COUNT] {
+        let mut values = [0.0; 8];
+        // SAFETY: the context is current, and no parameter that we ask for has more than 8 values.
         unsafe { (self.GetFloatv)(parameter, values.as_mut_ptr()) };
-        values
+        std::array::from_fn(|index| values[index])
     }
 
     /// A parameter that is an object's name, an enum or a count.
@@ -195,6 +214,13 @@ impl Gl {
         value != 0
     }
 
+    pub fn attribute_parameter(&self, index: u32, parameter: u32) -> i32 {
+        let mut value = 0;
+        // SAFETY: the context is current, and those that we ask for have one value.
+        unsafe { (self.GetVertexAttribiv)(index, parameter, &mut value) };
+        value
+    }
+
     pub fn generate(&self, generator: unsafe extern "system" fn(i32, *mut u32)) -> u32 {
         let mut name = 0;
         // SAFETY: the context is current, and there is room for the one name.
@@ -207,26 +233,6 @@ impl Gl {
         unsafe {
             (self.CheckFramebufferStatus)(self.draw_framebuffer) == glow::FRAMEBUFFER_COMPLETE
         }
-    }
-
-    /// Whether the host is in a state that we could not put back, or would leave a trace in.
-    pub fn is_untouchable(&self) -> bool {
-        let program = self.name(glow::CURRENT_PROGRAM);
-        // Leaving such a program destroys it, or its last good link.
-        let is_last_use = program != 0
-            && (self.program_flag(program, glow::DELETE_STATUS)
-                || !self.program_flag(program, glow::LINK_STATUS));
-        let is_counting = |target: &u32| {
-            let mut query = 0;
-            // SAFETY: the context is current, has this target, and writes one value.
-            self.GetQueryiv.inspect(|get| unsafe { get(*target, glow::CURRENT_QUERY, &mut query) });
-            query != 0
-        };
-        is_last_use
-            || self.counting_queries.iter().any(is_counting)
-            // Our calls would go into the host's display list, or its selection or feedback buffer.
-            || self.is_legacy && (self.name(LIST_INDEX) != 0 || self.name(RENDER_MODE) != RENDER)
-            || self.has_pixel_local_storage && self.is_enabled(PIXEL_LOCAL_STORAGE)
     }
 
     /// A parameter of the bound framebuffer's first colour buffer, if it can be asked for.

@@ -65,15 +65,23 @@ const TIMERS_EXT: Way = Extension("GL_EXT_disjoint_timer_query", "EXT");
 const TIMERS: Ways = &[TIMERS_EXT, Desktop(3, 3), Extension("GL_ARB_timer_query", "")];
 const FENCES: Ways = &[Es(3, 0), Desktop(3, 2), Extension("GL_ARB_sync", "")];
 
-/// The functions that egui_glow calls and we do not.
-const FOR_EGUI: &[&str] = &[
-    "glDetachShader",
-    "glDrawElements",
-    "glGetAttribLocation",
-    "glGetShaderInfoLog",
-    "glGetShaderiv",
-    "glUniform1i",
+const DRAW_BUFFERS: Ways = &[
+    Es(3, 0),
+    Desktop(2, 0),
+    Extension("GL_EXT_draw_buffers", "EXT"),
+    Extension("GL_NV_draw_buffers", "NV"),
 ];
+const CONDITIONS: Ways = &[Desktop(3, 0), Extension("GL_NV_conditional_render", "NV")];
+const SUBROUTINES: Ways = &[Desktop(4, 0)];
+const BOUNDING_BOX: Ways = &[
+    Es(3, 2),
+    Extension("GL_OES_primitive_bounding_box", "OES"),
+    Extension("GL_EXT_primitive_bounding_box", "EXT"),
+];
+
+/// The functions that egui_glow calls and we do not.
+const FOR_EGUI: &[&str] =
+    &["glDetachShader", "glGetAttribLocation", "glGetShaderInfoLog", "glGetShaderiv"];
 
 /// `required` functions are plain pointers, and `optional` ones are options.
 macro_rules! functions {
@@ -138,6 +146,7 @@ functions! {
         Disable(u32) = ALWAYS;
         DisableVertexAttribArray(u32) = ALWAYS;
         DrawArrays(u32, i32, i32) = ALWAYS;
+        DrawElements(u32, i32, u32, *const c_void) = ALWAYS;
         Enable(u32) = ALWAYS;
         EnableVertexAttribArray(u32) = ALWAYS;
         FramebufferTexture2D(u32, u32, u32, u32, i32) = FRAMEBUFFERS;
@@ -152,19 +161,23 @@ functions! {
         GetUniformLocation(u32, *const c_char) -> i32 = ALWAYS;
         GetVertexAttribPointerv(u32, u32, *mut *mut c_void) = ALWAYS;
         GetVertexAttribiv(u32, u32, *mut i32) = ALWAYS;
+        IsBuffer(u32) -> u8 = ALWAYS;
         IsEnabled(u32) -> u8 = ALWAYS;
+        IsTexture(u32) -> u8 = ALWAYS;
         LinkProgram(u32) = ALWAYS;
         PixelStorei(u32, i32) = ALWAYS;
         Scissor(i32, i32, i32, i32) = ALWAYS;
         ShaderSource(u32, i32, *const *const c_char, *const i32) = ALWAYS;
         TexImage2D(u32, i32, i32, i32, i32, i32, u32, u32, *const c_void) = ALWAYS;
         TexParameteri(u32, u32, i32) = ALWAYS;
+        Uniform1i(i32, i32) = ALWAYS;
         Uniform2f(i32, f32, f32) = ALWAYS;
         UseProgram(u32) = ALWAYS;
         VertexAttribPointer(u32, i32, u32, u8, i32, *const c_void) = ALWAYS;
         Viewport(i32, i32, i32, i32) = ALWAYS;
     }
     optional {
+        BeginConditionalRender(u32, u32) = CONDITIONS;
         BeginQuery(u32, u32) = TIMERS;
         BindSampler(u32, u32) = SAMPLERS;
         BindVertexArray(u32) = VERTEX_ARRAYS;
@@ -178,21 +191,30 @@ functions! {
         DeleteSync(usize) = FENCES;
         DeleteVertexArrays(i32, *const u32) = VERTEX_ARRAYS;
         Disablei(u32, u32) = INDEXED_SWITCHES;
+        DrawBuffer(u32) = &[Desktop(2, 0)];
+        DrawBuffers(i32, *const u32) = DRAW_BUFFERS;
         Enablei(u32, u32) = INDEXED_SWITCHES;
+        EndConditionalRender() = CONDITIONS;
         EndQuery(u32) = TIMERS;
         FenceSync(u32, u32) -> usize = FENCES;
         Flush() = ALWAYS;
         GenQueries(i32, *mut u32) = TIMERS;
         GenVertexArrays(i32, *mut u32) = VERTEX_ARRAYS;
         GetInteger64v(u32, *mut i64) = FENCES;
+        GetProgramPipelineiv(u32, u32, *mut i32) = &[Desktop(4, 1)];
+        GetProgramStageiv(u32, u32, u32, *mut i32) = SUBROUTINES;
         GetQueryObjectui64v(u32, u32, *mut u64) = TIMERS;
         GetQueryObjectuiv(u32, u32, *mut u32) = TIMERS;
         GetQueryiv(u32, u32, *mut i32) = QUERIES;
+        GetUniformSubroutineuiv(u32, i32, *mut u32) = SUBROUTINES;
+        IsSampler(u32) -> u8 = SAMPLERS;
         PauseTransformFeedback() = FEEDBACK_PAUSE;
         PolygonMode(u32, u32) = POLYGON_MODE;
+        PrimitiveBoundingBox(f32, f32, f32, f32, f32, f32, f32, f32) = BOUNDING_BOX;
         QueryCounter(u32, u32) = TIMERS;
         ResumeTransformFeedback() = FEEDBACK_PAUSE;
         ScissorIndexed(u32, i32, i32, i32, i32) = VIEWPORTS;
+        UniformSubroutinesuiv(u32, i32, *const u32) = SUBROUTINES;
         VertexAttribDivisor(u32, u32) = DIVISORS;
         ViewportIndexedf(u32, f32, f32, f32, f32) = VIEWPORTS;
     }

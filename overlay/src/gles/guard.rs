@@ -1,79 +1,45 @@
 //! Every change to the host's GL state goes through a [`Guard`], which undoes it.
-//!
-//! Where a context has several viewports or draw buffers, only the first is touched, since the
-//! plain calls would overwrite them all.
 
-use std::ffi::c_void;
+use super::context::{Gl, MOST_DRAW_BUFFERS};
+use super::obstacles::Obstacle;
+use super::state::State;
+use super::subroutines::Subroutines;
 
-use super::context::Gl;
-
-/// One piece of GL state with a value.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum State {
-    Switch(u32, bool),
-    Program(u32),
-    ActiveTexture(u32),
-    /// On the active unit.
-    Texture(u32),
-    /// On unit 0.
-    Sampler(u32),
-    /// A target and what is bound to it.
-    Buffer(u32, u32),
-    VertexArray(u32),
-    /// Only without vertex arrays. Setting one changes the array buffer.
-    Attribute(u32, Attribute),
-    Framebuffer(u32),
-    Viewport([f32; 4]),
-    Scissor([i32; 4]),
-    ColorMask([u8; 4]),
-    BlendEquation(u32, u32),
-    BlendFactors([u32; 4]),
-    PixelStore(u32, i32),
-    ClearColor([f32; 4]),
-    PolygonMode(u32, u32),
-    ClipControl(u32, u32),
-    FeedbackRunning(bool),
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(super) struct Attribute {
-    pub enabled: bool,
-    pub buffer: u32,
-    pub size: i32,
-    pub kind: u32,
-    pub normalized: bool,
-    pub stride: i32,
-    /// An offset into the buffer, or without one an address in the host's memory.
-    pub pointer: usize,
-    pub divisor: u32,
-}
+const WHOLE_CLIP_SPACE: [f32; 8] = [-1.0, -1.0, -1.0, 1.0, 1.0, 1.0, 1.0, 1.0];
 
 pub(super) struct Guard<'a> {
     pub gl: &'a Gl,
     /// Borrowed, so that a frame allocates nothing.
     undo: &'a mut Vec<State>,
+    subroutines: Subroutines,
 }
 
 impl Drop for Guard<'_> {
     fn drop(&mut self) {
         self.undo.drain(..).rev().for_each(|state| state.write(self.gl));
+        self.subroutines.write(self.gl);
     }
 }
 
 impl<'a> Guard<'a> {
-    /// Prepares for drawing premultiplied triangles with a texture on unit 0. The program and that
-    /// texture may then be changed freely. `None` if the host must not be disturbed now.
-    pub fn for_drawing(gl: &'a Gl, undo: &'a mut Vec<State>) -> Option<Self> {
-        if gl.is_untouchable() {
-            return None;
-        }
-        let mut guard = Self { gl, undo };
+    /// Prepares for drawing premultiplied triangles with a texture on our unit. The program and that
+    /// texture may then be changed freely. It fails if the host must not be disturbed now.
+    pub fn for_drawing(gl: &'a Gl, undo: &'a mut Vec<State>) -> Result<Self, Obstacle> {
+        gl.check_host()?;
+        let mut guard = Self { gl, undo, subroutines: Subroutines::read(gl) };
+        guard.set(State::ActiveTexture(glow::TEXTURE0 + gl.texture_unit));
+        gl.check_texture_unit()?;
+        guard.keep(State::Texture(0));
         if gl.PauseTransformFeedback.is_some() {
             guard.set(State::FeedbackRunning(false));
         }
         guard.keep(State::Program(0));
-        guard.set(State::ActiveTexture(glow::TEXTURE0));
-        guard.keep(State::Texture(0));
+        if gl.EndConditionalRender.is_some() {
+            guard.set(State::Condition(None));
+        }
+        if gl.PrimitiveBoundingBox.is_some() {
+            guard.set(State::BoundingBox(WHOLE_CLIP_SPACE));
+        }
         gl.harmful_switches.iter().for_each(|switch| guard.set(State::Switch(*switch, false)));
         guard.set(State::Switch(glow::BLEND, true));
         guard.set(State::BlendEquation(glow::FUNC_ADD, glow::FUNC_ADD));
@@ -90,7 +56,7 @@ impl<'a> Guard<'a> {
         if gl.ClipControl.is_some() {
             guard.set(State::ClipControl(glow::LOWER_LEFT, glow::NEGATIVE_ONE_TO_ONE));
         }
-        Some(guard)
+        Ok(guard)
     }
 
     pub fn set(&mut self, state: State) {
@@ -106,6 +72,26 @@ impl<'a> Guard<'a> {
         self.undo.push(like.read(self.gl));
     }
 
+    /// Makes drawing reach the picture in the bound framebuffer, and nothing else in it.
+    pub fn open_color_buffer(&mut self, framebuffer: u32) {
+        let gl = self.gl;
+        if gl.DrawBuffers.is_none() {
+            return;
+        }
+        let first = gl.name(glow::DRAW_BUFFER0);
+        if framebuffer != 0 {
+            let mut only_first = [glow::NONE; MOST_DRAW_BUFFERS];
+            only_first[0] = if first == glow::NONE { glow::COLOR_ATTACHMENT0 } else { first };
+            return self.set(State::DrawBuffers(only_first));
+        }
+        // ES calls a window's only buffer the back one.
+        let has_back = || gl.DrawBuffer.is_none() || gl.name(glow::DOUBLEBUFFER) != 0;
+        let is_front = gl.DrawBuffer.is_some() && [glow::FRONT, glow::FRONT_LEFT].contains(&first);
+        if first == glow::NONE || is_front && has_back() {
+            self.set(State::WindowBuffer(if has_back() { glow::BACK } else { glow::FRONT }));
+        }
+    }
+
     pub fn prepare_uploads(&mut self) {
         let gl = self.gl;
         if gl.has_unpack_buffer {
@@ -113,183 +99,5 @@ impl<'a> Guard<'a> {
         }
         gl.unpack_offsets.iter().for_each(|offset| self.set(State::PixelStore(*offset, 0)));
         self.keep(State::PixelStore(glow::UNPACK_ALIGNMENT, 0));
-    }
-}
-
-impl State {
-    /// The same piece of state, with the value that it has now.
-    fn read(self, gl: &Gl) -> Self {
-        match self {
-            Self::Switch(switch, _) => Self::Switch(switch, gl.is_enabled(switch)),
-            Self::Program(_) => Self::Program(gl.name(glow::CURRENT_PROGRAM)),
-            Self::ActiveTexture(_) => Self::ActiveTexture(gl.name(glow::ACTIVE_TEXTURE)),
-            Self::Texture(_) => Self::Texture(gl.name(glow::TEXTURE_BINDING_2D)),
-            Self::Sampler(_) => Self::Sampler(gl.name(glow::SAMPLER_BINDING)),
-            Self::Buffer(target, _) => {
-                let binding = match target {
-                    glow::ARRAY_BUFFER => glow::ARRAY_BUFFER_BINDING,
-                    glow::ELEMENT_ARRAY_BUFFER => glow::ELEMENT_ARRAY_BUFFER_BINDING,
-                    _ => glow::PIXEL_UNPACK_BUFFER_BINDING,
-                };
-                Self::Buffer(target, gl.name(binding))
-            }
-            Self::VertexArray(_) => Self::VertexArray(gl.name(glow::VERTEX_ARRAY_BINDING)),
-            Self::Attribute(index, _) => Self::Attribute(index, Attribute::read(gl, index)),
-            Self::Framebuffer(_) => Self::Framebuffer(gl.name(glow::DRAW_FRAMEBUFFER_BINDING)),
-            Self::Viewport(_) => Self::Viewport(gl.floats(glow::VIEWPORT)),
-            Self::Scissor(_) => Self::Scissor(gl.integers(glow::SCISSOR_BOX)),
-            Self::ColorMask(_) => {
-                Self::ColorMask(gl.integers(glow::COLOR_WRITEMASK).map(|on| u8::from(on != 0)))
-            }
-            Self::BlendEquation(..) => Self::BlendEquation(
-                gl.name(glow::BLEND_EQUATION_RGB),
-                gl.name(glow::BLEND_EQUATION_ALPHA),
-            ),
-            Self::BlendFactors(_) => Self::BlendFactors(
-                [
-                    glow::BLEND_SRC_RGB,
-                    glow::BLEND_DST_RGB,
-                    glow::BLEND_SRC_ALPHA,
-                    glow::BLEND_DST_ALPHA,
-                ]
-                .map(|parameter| gl.name(parameter)),
-            ),
-            Self::PixelStore(parameter, _) => {
-                Self::PixelStore(parameter, gl.integers(parameter)[0])
-            }
-            Self::ClearColor(_) => Self::ClearColor(gl.floats(glow::COLOR_CLEAR_VALUE)),
-            Self::PolygonMode(..) => {
-                // Only legacy contexts have a second value, for back faces.
-                let [front, back, ..] = gl.integers(glow::POLYGON_MODE).map(|mode| mode as u32);
-                Self::PolygonMode(front, if back == 0 { front } else { back })
-            }
-            Self::ClipControl(..) => {
-                Self::ClipControl(gl.name(glow::CLIP_ORIGIN), gl.name(glow::CLIP_DEPTH_MODE))
-            }
-            Self::FeedbackRunning(_) => Self::FeedbackRunning(
-                gl.name(glow::TRANSFORM_FEEDBACK_ACTIVE) != 0
-                    && gl.name(glow::TRANSFORM_FEEDBACK_PAUSED) == 0,
-            ),
-        }
-    }
-
-    /// Sets the state without saving it: for undoing, and for what a guard already keeps.
-    pub fn write(self, gl: &Gl) {
-        /// Calls the form for index 0 where there is one.
-        macro_rules! first_only {
-            ($indexed:ident, $plain:ident($($argument:expr),*)) => {
-                match gl.$indexed {
-                    Some(indexed) => indexed(0, $($argument),*),
-                    None => (gl.$plain)($($argument),*),
-                }
-            };
-        }
-        // SAFETY: the context is current, and these calls take only values.
-        unsafe {
-            match self {
-                Self::Switch(switch, on) => {
-                    let is_indexed = switch == glow::BLEND && gl.ColorMaski.is_some()
-                        || switch == glow::SCISSOR_TEST && gl.ScissorIndexed.is_some();
-                    match if on { (gl.Enablei, gl.Enable) } else { (gl.Disablei, gl.Disable) } {
-                        (Some(indexed), _) if is_indexed => indexed(switch, 0),
-                        (_, plain) => plain(switch),
-                    }
-                }
-                Self::Program(name) => (gl.UseProgram)(name),
-                Self::ActiveTexture(unit) => (gl.ActiveTexture)(unit),
-                Self::Texture(name) => (gl.BindTexture)(glow::TEXTURE_2D, name),
-                Self::Sampler(name) => gl.BindSampler.into_iter().for_each(|bind| bind(0, name)),
-                Self::Buffer(target, name) => (gl.BindBuffer)(target, name),
-                Self::VertexArray(name) => {
-                    gl.BindVertexArray.into_iter().for_each(|bind| bind(name))
-                }
-                Self::Attribute(index, attribute) => attribute.write(gl, index),
-                Self::Framebuffer(name) => (gl.BindFramebuffer)(gl.draw_framebuffer, name),
-                Self::Viewport([x, y, width, height]) => match gl.ViewportIndexedf {
-                    Some(indexed) => indexed(0, x, y, width, height),
-                    None => (gl.Viewport)(x as i32, y as i32, width as i32, height as i32),
-                },
-                Self::Scissor([x, y, width, height]) => {
-                    first_only!(ScissorIndexed, Scissor(x, y, width, height))
-                }
-                Self::ColorMask([r, g, b, a]) => first_only!(ColorMaski, ColorMask(r, g, b, a)),
-                // The advanced equations are valid only in this form.
-                Self::BlendEquation(rgb, alpha) if rgb == alpha => {
-                    first_only!(BlendEquationi, BlendEquation(rgb))
-                }
-                Self::BlendEquation(rgb, alpha) => {
-                    first_only!(BlendEquationSeparatei, BlendEquationSeparate(rgb, alpha))
-                }
-                Self::BlendFactors([a, b, c, d]) => {
-                    first_only!(BlendFuncSeparatei, BlendFuncSeparate(a, b, c, d))
-                }
-                Self::PixelStore(parameter, value) => (gl.PixelStorei)(parameter, value),
-                Self::ClearColor([r, g, b, a]) => (gl.ClearColor)(r, g, b, a),
-                Self::PolygonMode(front, back) => gl.PolygonMode.into_iter().for_each(|set| {
-                    set(glow::FRONT_AND_BACK, front);
-                    if back != front {
-                        set(glow::BACK, back);
-                    }
-                }),
-                Self::ClipControl(origin, depth) => {
-                    gl.ClipControl.into_iter().for_each(|set| set(origin, depth))
-                }
-                Self::FeedbackRunning(true) => {
-                    gl.ResumeTransformFeedback.into_iter().for_each(|resume| resume())
-                }
-                Self::FeedbackRunning(false) => {
-                    gl.PauseTransformFeedback.into_iter().for_each(|pause| pause())
-                }
-            }
-        }
-    }
-}
-
-impl Attribute {
-    fn read(gl: &Gl, index: u32) -> Self {
-        let get = |parameter| {
-            let mut value = 0;
-            // SAFETY: the context is current, and these parameters have one value.
-            unsafe { (gl.GetVertexAttribiv)(index, parameter, &mut value) };
-            value
-        };
-        let mut pointer: *mut c_void = std::ptr::null_mut();
-        // SAFETY: the context is current, and there is room for the one pointer.
-        unsafe {
-            (gl.GetVertexAttribPointerv)(index, glow::VERTEX_ATTRIB_ARRAY_POINTER, &mut pointer)
-        };
-        Self {
-            enabled: get(glow::VERTEX_ATTRIB_ARRAY_ENABLED) != 0,
-            buffer: get(glow::VERTEX_ATTRIB_ARRAY_BUFFER_BINDING) as u32,
-            size: get(glow::VERTEX_ATTRIB_ARRAY_SIZE),
-            kind: get(glow::VERTEX_ATTRIB_ARRAY_TYPE) as u32,
-            normalized: get(glow::VERTEX_ATTRIB_ARRAY_NORMALIZED) != 0,
-            stride: get(glow::VERTEX_ATTRIB_ARRAY_STRIDE),
-            pointer: pointer.expose_provenance(),
-            divisor: gl
-                .VertexAttribDivisor
-                .map_or(0, |_| get(glow::VERTEX_ATTRIB_ARRAY_DIVISOR) as u32),
-        }
-    }
-
-    fn write(self, gl: &Gl, index: u32) {
-        let pointer = std::ptr::with_exposed_provenance(self.pointer);
-        // SAFETY: the context is current. GL only stores the pointer, which is an offset of ours
-        // or the very value that the host gave it.
-        unsafe {
-            (gl.BindBuffer)(glow::ARRAY_BUFFER, self.buffer);
-            (gl.VertexAttribPointer)(
-                index,
-                self.size,
-                self.kind,
-                self.normalized.into(),
-                self.stride,
-                pointer,
-            );
-            (if self.enabled { gl.EnableVertexAttribArray } else { gl.DisableVertexAttribArray })(
-                index,
-            );
-            gl.VertexAttribDivisor.inspect(|set| set(index, self.divisor));
-        }
     }
 }

@@ -1,10 +1,10 @@
 //! Paints a picture's meshes with egui_glow.
 //!
 //! egui_glow restores nothing, reads the host's error flag, and deletes its objects only through
-//! calls to the context. So the loader that it is given swaps those functions for stand-ins, and
-//! the guard sets the state instead.
+//! calls to the context. It also takes texture unit 0, and 32-bit indices, which some GPUs lack. So
+//! the loader that it is given swaps those functions for stand-ins, and the guard sets the state.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::ffi::c_void;
 use std::sync::Arc;
 
@@ -13,13 +13,55 @@ use egui::{ColorImage, ImageData, TextureId, TextureOptions};
 
 use super::context::Gl;
 use super::functions::Symbols;
-use super::guard::{Attribute, Guard, State};
+use super::guard::Guard;
 use super::objects::Object;
+use super::state::{Attribute, State};
 use crate::ui::Picture;
 
 thread_local! {
     /// What egui_glow has asked to delete.
     static RELEASED: RefCell<Vec<Object>> = const { RefCell::new(Vec::new()) };
+    /// Set while it paints.
+    static PAINTING: Cell<Option<Real>> = const { Cell::new(None) };
+}
+
+/// What the stand-ins need that change a call and pass it on.
+#[derive(Clone, Copy)]
+struct Real {
+    texture_unit: u32,
+    uniform: unsafe extern "system" fn(i32, i32),
+    buffer_data: unsafe extern "system" fn(u32, isize, *const c_void, u32),
+    draw_elements: unsafe extern "system" fn(u32, i32, u32, *const c_void),
+}
+
+extern "system" fn sample_our_unit(location: i32, _: i32) {
+    // SAFETY: the context is current.
+    PAINTING.get().inspect(|real| unsafe { (real.uniform)(location, real.texture_unit as i32) });
+}
+
+extern "system" fn upload_short_indices(
+    target: u32,
+    bytes: isize,
+    data: *const c_void,
+    usage: u32,
+) {
+    let Some(real) = PAINTING.get() else { return };
+    // SAFETY: the context is current, and an element buffer's data is a mesh's list of indices.
+    unsafe {
+        if target != glow::ELEMENT_ARRAY_BUFFER {
+            return (real.buffer_data)(target, bytes, data, usage);
+        }
+        let indices = std::slice::from_raw_parts(data.cast::<u32>(), bytes as usize / 4);
+        let short = Vec::from_iter(indices.iter().map(|index| *index as u16));
+        (real.buffer_data)(target, bytes / 2, short.as_ptr().cast(), usage);
+    }
+}
+
+extern "system" fn draw_short_indices(mode: u32, count: i32, _: u32, offset: *const c_void) {
+    // SAFETY: the context is current, and the element buffer has that many indices.
+    PAINTING
+        .get()
+        .inspect(|real| unsafe { (real.draw_elements)(mode, count, glow::UNSIGNED_SHORT, offset) });
 }
 
 fn stand_in(name: &str) -> Option<*const c_void> {
@@ -49,7 +91,10 @@ fn stand_in(name: &str) -> Option<*const c_void> {
     }
     Some(match name {
         "glGetError" => no_error as _,
-        "glEnable" | "glDisable" | "glBindVertexArray" => ignore_1 as _,
+        "glEnable" | "glDisable" | "glBindVertexArray" | "glActiveTexture" => ignore_1 as _,
+        "glUniform1i" => sample_our_unit as _,
+        "glBufferData" => upload_short_indices as _,
+        "glDrawElements" => draw_short_indices as _,
         "glBlendEquationSeparate" => ignore_2 as _,
         "glBlendFuncSeparate" => ignore_4 as _,
         "glColorMask" => ignore_mask as _,
@@ -99,6 +144,13 @@ impl Meshes {
         take_attributes(guard, self.vertex_array);
         guard.set(State::Switch(glow::SCISSOR_TEST, true));
         guard.keep(State::Scissor([0; 4]));
+        let gl = guard.gl;
+        PAINTING.set(Some(Real {
+            texture_unit: gl.texture_unit,
+            uniform: gl.Uniform1i,
+            buffer_data: gl.BufferData,
+            draw_elements: gl.DrawElements,
+        }));
         let scale = picture.layout.pixels_per_point();
         let [width, height] = picture.size_px.map(|side| side as f32);
         for primitive in &picture.primitives {
@@ -108,7 +160,7 @@ impl Meshes {
             let [top, bottom] =
                 [clip.min.y, clip.max.y].map(|y| (height - y).clamp(0.0, height).round() as i32);
             if left < right && bottom < top {
-                State::Scissor([left, bottom, right - left, top - bottom]).write(guard.gl);
+                State::Scissor([left, bottom, right - left, top - bottom]).write(gl);
                 self.painter.paint_primitives(
                     picture.size_px,
                     scale,
@@ -116,6 +168,7 @@ impl Meshes {
                 );
             }
         }
+        PAINTING.set(None);
     }
 
     /// Makes no GL call.

@@ -9,7 +9,10 @@ mod gpu_blocks;
 mod guard;
 mod meshes;
 mod objects;
+mod obstacles;
 mod painter;
+mod state;
+mod subroutines;
 mod surface;
 mod target;
 mod timer;
@@ -80,7 +83,7 @@ impl Overlay {
             if !*has_begun {
                 warn_once!("the overlay stays empty until begin_frame is called before each frame");
             }
-            surface.draw(context, target);
+            surface.draw(context, target, false);
         });
     }
 

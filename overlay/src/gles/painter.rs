@@ -2,9 +2,10 @@
 
 use super::context::Gl;
 use super::functions::Symbols;
-use super::guard::{Attribute, Guard, State};
+use super::guard::Guard;
 use super::meshes::Meshes;
 use super::objects::{self, Object};
+use super::state::{Attribute, State};
 use super::target::Target;
 use crate::layout::{Placement, Rect};
 use crate::ui::Picture;
@@ -99,6 +100,7 @@ impl Painter {
         if !gl.is_framebuffer_complete() {
             return Ok(());
         }
+        guard.open_color_buffer(target.framebuffer);
         let is_srgb = gl.encodes_srgb(target.framebuffer, target.srgb);
         let composite = match &mut self.composites[usize::from(is_srgb)][usize::from(target.opaque)]
         {
@@ -194,8 +196,13 @@ impl Composite {
             u8::from(is_opaque)
         );
         let program = objects::link(gl, &defines, SHADERS, c"a_corner")?;
-        // SAFETY: the context is current, and the name ends in a zero.
-        let turn_location = unsafe { (gl.GetUniformLocation)(program, c"u_turn".as_ptr()) };
+        State::Program(program).write(gl);
+        // SAFETY: the context is current, and the names end in a zero.
+        let turn_location = unsafe {
+            let sampler_location = (gl.GetUniformLocation)(program, c"u_picture".as_ptr());
+            (gl.Uniform1i)(sampler_location, gl.texture_unit as i32);
+            (gl.GetUniformLocation)(program, c"u_turn".as_ptr())
+        };
         Ok(Self { program, turn_location, quarter_turns: None })
     }
 }

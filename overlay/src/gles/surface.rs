@@ -39,6 +39,17 @@ impl InContext {
         self.painted.is_repaint_due
     }
 
+    #[inline]
+    fn composite(&mut self, screen: &mut Screen, target: Target) {
+        screen.resize(target.size_px);
+        if let Some(placement) = screen.placement(&self.painted) {
+            let is_older = self.painted.shows_older_picture();
+            self.backend.with_painter(|painter, guard| {
+                painter.composite(guard, target, placement, is_older)
+            });
+        }
+    }
+
     /// Starts again, for whichever context is current next. It makes no GL call.
     pub(super) fn forget_objects(&mut self) {
         self.backend = Backend::new(std::mem::take(&mut self.backend.symbols));
@@ -103,14 +114,19 @@ impl OnSurface {
         self.charged(|screen| screen.repaint(painted, |picture| backend.repaint(picture)));
     }
 
-    /// Draws the picture, and ends the frame.
-    pub fn draw(&mut self, InContext { backend, painted }: &mut InContext, target: Target) {
+    /// Draws the picture ahead of the frame's end.
+    pub fn composite(&mut self, context: &mut InContext, target: Target) {
+        self.charged(|screen| context.composite(screen, target));
+    }
+
+    /// Draws the picture, unless it `is_drawn` already, and ends the frame.
+    pub fn draw(&mut self, context: &mut InContext, target: Target, is_drawn: bool) {
         let (start_ns, screen) = (clock::now_ns(), &mut self.screen);
         let is_hooked = tilescope_gl::is_in_use();
         let work =
             if is_hooked { tilescope_gl::end_frame(&self.window) } else { Default::default() };
         let needs_gl = screen.is_visible() || is_hooked && recording::is_sampling();
-        if needs_gl && let Some(gl) = backend.gl() {
+        if needs_gl && let Some(gl) = context.backend.gl() {
             screen.max_texture_px = gl.max_texture_px;
             if is_hooked
                 && target.framebuffer == 0
@@ -119,11 +135,8 @@ impl OnSurface {
                 self.window.describe(target.size_px, gl.window_bits());
             }
         }
-        screen.resize(target.size_px);
-        if let Some(placement) = screen.placement(painted) {
-            backend.with_painter(|painter, guard| {
-                painter.composite(guard, target, placement, painted.shows_older_picture())
-            });
+        if !is_drawn {
+            context.composite(screen, target);
         }
         let now_ns = screen.charge(start_ns);
         screen.end_frame(now_ns, work);

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use tilescope_sampler::display::Display;
 use tilescope_sampler::model::{Batch, Request};
+use tilescope_sampler::settings::Config;
 
 use super::backend::Backend;
 use super::functions::Symbols;
@@ -29,7 +30,9 @@ pub struct Viewer {
 impl Viewer {
     pub fn new(history_bytes: usize, is_live: bool) -> Self {
         let host = if is_live { Host::LiveViewer } else { Host::CaptureViewer };
-        let (history, canvas) = (Replay::new(history_bytes), Canvas::new(Panels::new(host, None)));
+        let (history, mut canvas) =
+            (Replay::new(history_bytes), Canvas::new(Panels::new(host, None)));
+        canvas.set_font(Config::from_environment().font.as_deref());
         Self { history, canvas, router: Router::default(), picture: None, backend: None }
     }
 

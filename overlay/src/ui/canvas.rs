@@ -1,12 +1,16 @@
 //! Runs egui for one screen, and packs the result so that any painter can start from it.
 
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use egui::epaint::{Mesh, Primitive};
 use egui::{ClippedPrimitive, ColorImage, ImageData, TexturesDelta};
+use tilescope_sampler::diagnostics;
 
+use super::fonts::Fonts;
 use super::panels::Panels;
-use super::theme;
+use super::{code_glyphs, theme};
 use crate::history::History;
 use crate::layout::Layout;
 
@@ -15,6 +19,7 @@ use crate::layout::Layout;
 pub(crate) struct Picture {
     pub layout: Layout,
     pub size_px: [u32; 2],
+    /// No mesh needs indices of more than 16 bits.
     pub primitives: Vec<ClippedPrimitive>,
     /// The same allocation until a glyph is added.
     pub atlas: Arc<ColorImage>,
@@ -25,13 +30,26 @@ pub(crate) struct Canvas {
     /// With the scale that it has rasterised its glyphs for.
     context: Option<(egui::Context, f32)>,
     atlas: Arc<ColorImage>,
+    fonts: Arc<Fonts>,
     pub panels: Panels,
     pub events: Vec<egui::Event>,
 }
 
 impl Canvas {
     pub fn new(panels: Panels) -> Self {
-        Self { context: None, atlas: Arc::default(), panels, events: Vec::new() }
+        let fonts = Arc::new(Fonts::of_system());
+        Self { context: None, atlas: Arc::default(), fonts, panels, events: Vec::new() }
+    }
+
+    /// For the setting `font`.
+    pub fn set_font(&mut self, path: Option<&Path>) {
+        let mut fonts = Fonts::of_system();
+        if let Some(Err(error)) = path.map(|path| fonts.choose(path)) {
+            diagnostics::warn(format_args!("{error}"));
+            self.panels.notify(Some(error));
+        }
+        self.fonts = Arc::new(fonts);
+        self.context.iter().for_each(|(it, _)| it.set_font_providers(vec![self.fonts.clone()]));
     }
 
     /// Returns the picture, and how soon egui wants to make another.
@@ -51,6 +69,8 @@ impl Canvas {
                 context.data_mut(|widget_states| *widget_states = old.data(Clone::clone));
             }
             theme::install(&context);
+            context.set_font_providers(vec![self.fonts.clone()]);
+            context.add_glyph_rasterizer(code_glyphs::rasterizer());
             (context, scale)
         };
         let context = self.context.get_or_insert_with(new).0.clone();
@@ -77,7 +97,7 @@ impl Canvas {
             layout,
             size_px: [size_pt.x, size_pt.y]
                 .map(|pt| ((pt * scale).round() as u32).clamp(1, layout.max_texture_px)),
-            primitives: context.tessellate(output.shapes, scale),
+            primitives: with_short_indices(context.tessellate(output.shapes, scale)),
             atlas: Arc::clone(&self.atlas),
             wants_text: self.panels.wants_text(),
         };
@@ -100,6 +120,24 @@ impl Canvas {
         }
         changes.clear();
     }
+}
+
+fn with_short_indices(primitives: Vec<ClippedPrimitive>) -> Vec<ClippedPrimitive> {
+    let mut split = Vec::with_capacity(primitives.len());
+    for ClippedPrimitive { clip_rect, primitive } in primitives {
+        match primitive {
+            Primitive::Mesh(mesh) if mesh.vertices.len() > u16::MAX.into() => {
+                split.extend(mesh.split_to_u16().into_iter().map(|part| {
+                    let indices = part.indices.into_iter().map(u32::from).collect();
+                    let mesh =
+                        Mesh { indices, vertices: part.vertices, texture_id: part.texture_id };
+                    ClippedPrimitive { clip_rect, primitive: Primitive::Mesh(mesh) }
+                }));
+            }
+            primitive => split.push(ClippedPrimitive { clip_rect, primitive }),
+        }
+    }
+    split
 }
 
 /// Rasterises the digits up front, so that changing figures seldom cost an upload of the atlas.
@@ -125,5 +163,30 @@ mod tests {
         };
         let [first, .., last] = [1.0, 2.0, 2.5, 3.0, 1.0].map(&mut atlas_at);
         assert_eq!(last.height(), first.height());
+    }
+
+    #[test]
+    fn a_huge_mesh_is_split_and_keeps_its_triangles() {
+        let mut mesh = Mesh::default();
+        for index in 0..40_000 {
+            let rect = egui::Rect::from_min_size(egui::pos2(index as f32, 0.0), egui::Vec2::ONE);
+            mesh.add_colored_rect(rect, theme::TEXT);
+        }
+        let corners = |mesh: &Mesh, index_mask: u32| {
+            Vec::from_iter(
+                mesh.indices.iter().map(|index| mesh.vertices[(index & index_mask) as usize].pos),
+            )
+        };
+        let expected = corners(&mesh, u32::MAX);
+        let whole = ClippedPrimitive {
+            clip_rect: egui::Rect::EVERYTHING,
+            primitive: Primitive::Mesh(mesh),
+        };
+        let found =
+            with_short_indices(vec![whole]).into_iter().flat_map(|part| match part.primitive {
+                Primitive::Mesh(mesh) => corners(&mesh, u16::MAX.into()),
+                _ => Vec::new(),
+            });
+        assert!(found.eq(expected));
     }
 }

@@ -81,13 +81,28 @@ fn number(value: f64) -> String {
     if value < 0.0 { format!("-{text}") } else { text }
 }
 
-/// A user's text on one line of at most `max_characters`.
-pub fn elided(text: &str, max_characters: usize) -> String {
+/// Our font has the European scripts and the symbols. A glyph from elsewhere may be twice as wide.
+fn columns_of(character: char) -> usize {
+    if matches!(character, ..'\u{590}' | '\u{1e00}'..'\u{2c00}') { 1 } else { 2 }
+}
+
+/// The room that `text` needs, in characters of our font.
+pub fn columns(text: &str) -> usize {
+    text.chars().map(columns_of).sum()
+}
+
+/// A user's text on one line of at most `max_columns`.
+pub fn elided(text: &str, max_columns: usize) -> String {
     let text = printable(text);
-    if text.chars().count() <= max_characters {
+    if columns(&text) <= max_columns {
         return text;
     }
-    text.chars().take(max_characters.saturating_sub(1)).chain(['…']).collect()
+    let mut used = 0;
+    let fits = |character: &char| {
+        used += columns_of(*character);
+        used < max_columns
+    };
+    text.chars().take_while(fits).chain(['…']).collect()
 }
 
 #[cfg(test)]
@@ -121,6 +136,10 @@ mod tests {
     #[test]
     fn long_names_are_cut_between_characters() {
         assert_eq!(elided("größenwahn", 5), "größ…");
+        assert_eq!(
+            [8, 7, 6].map(|room| elided("物理演算", room)),
+            ["物理演算", "物理演…", "物理…"]
+        );
         assert_eq!(elided("a\nb", 5), "a\\nb");
     }
 }

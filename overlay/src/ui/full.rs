@@ -102,7 +102,7 @@ impl Full {
             status += &format!("  {} FPS  {} ms", format::short(fps), format::short(ms));
         }
         let room = ui.available_rect_before_wrap().shrink2(Vec2::new(4.0, 0.0));
-        if room.width() > widgets::text_width_pt(status.chars().count()) {
+        if room.width() > widgets::text_width_pt(format::columns(&status)) {
             let (at, align) = (room.right_center(), Align2::RIGHT_CENTER);
             ui.painter().text(at, align, status, theme::BODY, theme::LABEL);
         }

@@ -3,7 +3,9 @@
 mod blocks;
 mod board;
 mod canvas;
+mod code_glyphs;
 mod counters;
+mod fonts;
 mod format;
 mod frame_graph;
 mod full;

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use crossbeam_channel::{Receiver, Sender, select};
 use tilescope_sampler::groups::Derived;
 use tilescope_sampler::session::{self, Command, Delivery, Feed, PATIENCE, Sampler};
+use tilescope_sampler::settings::Config;
 use tilescope_sampler::{diagnostics, display, os, process};
 
 use super::canvas::{Canvas, Picture};
@@ -96,7 +97,7 @@ fn spawn(feed: Feed) -> Requests {
     let work = move || {
         Ui {
             history: History::default(),
-            groups_file: None,
+            config: None,
             screens: BTreeMap::new(),
             start: Instant::now(),
         }
@@ -116,6 +117,7 @@ struct Screen {
     link: Weak<()>,
     /// Which `groups=FILE` has been loaded.
     groups_file: Option<Arc<Path>>,
+    font_file: Option<Arc<Path>>,
     /// What the sampler has been told that the panels derive.
     derived: Vec<Derived>,
     painted: Instant,
@@ -129,19 +131,13 @@ impl Screen {
         }
     }
 
-    fn paint(
-        &mut self,
-        surface: u32,
-        history: &History,
-        groups_file: Option<&Arc<Path>>,
-        start: Instant,
-    ) {
+    fn paint(&mut self, surface: u32, history: &History, config: Option<&Config>, start: Instant) {
         (self.due, self.painted) = (None, Instant::now());
         let Some(layout) = self.layout.filter(|layout| !layout.display.hidden) else { return };
         let new = || Canvas::new(Panels::new(Host::App, Some(surface)));
         let canvas = self.canvas.get_or_insert_with(new);
         // By identity, so that setting the same file again loads it again.
-        if let Some(path) = groups_file
+        if let Some(path) = config.and_then(|it| it.groups.as_ref())
             && !self
                 .groups_file
                 .replace(Arc::clone(path))
@@ -149,6 +145,10 @@ impl Screen {
             && let Err(error) = canvas.panels.load_groups(path)
         {
             canvas.panels.notify(Some(error));
+        }
+        if let Some(config) = config.filter(|it| it.font != self.font_file) {
+            self.font_file.clone_from(&config.font);
+            canvas.set_font(config.font.as_deref());
         }
         let (picture, wait) = canvas.paint(history, layout, start.elapsed());
         for action in canvas.panels.take_actions() {
@@ -173,7 +173,7 @@ impl Screen {
 
 struct Ui {
     history: History,
-    groups_file: Option<Arc<Path>>,
+    config: Option<Arc<Config>>,
     screens: BTreeMap<u32, Screen>,
     start: Instant,
 }
@@ -199,7 +199,7 @@ impl Ui {
             self.screens.retain(|_, screen| screen.link.strong_count() > 0);
             for (surface, screen) in &mut self.screens {
                 if screen.due.is_some_and(|due| due <= Instant::now()) {
-                    screen.paint(*surface, &self.history, self.groups_file.as_ref(), self.start);
+                    screen.paint(*surface, &self.history, self.config.as_deref(), self.start);
                 }
             }
         }
@@ -209,7 +209,7 @@ impl Ui {
         if let Some(analysed) = &batch.analysed {
             self.history.push(batch, &analysed.findings);
             self.history.figures.clone_from(&analysed.figures);
-            self.groups_file.clone_from(&analysed.config.groups);
+            self.config = Some(Arc::clone(&analysed.config));
         }
     }
 
@@ -225,6 +225,7 @@ impl Ui {
                     pictures,
                     link,
                     groups_file: None,
+                    font_file: None,
                     derived: Vec::new(),
                     painted: self.start,
                     due: None,
@@ -246,7 +247,7 @@ impl Ui {
             }
             (Request::PaintNow(done), Some(screen)) => {
                 screen.canvas.iter_mut().for_each(|canvas| canvas.panels.refresh_figures());
-                screen.paint(surface, &self.history, self.groups_file.as_ref(), self.start);
+                screen.paint(surface, &self.history, self.config.as_deref(), self.start);
                 let _ = done.send(());
             }
             (_, None) => {}

@@ -49,7 +49,7 @@ impl Tunables {
             false => "These are the last values. Only a running app's can be changed.",
         };
         widgets::heading(ui, note);
-        let longest = tunables.keys().map(|name| name.chars().count()).max().unwrap_or(0);
+        let longest = tunables.keys().map(|name| format::columns(name)).max().unwrap_or(0);
         let characters =
             longest.min((ui.available_width() * 0.35 / theme::BODY_ADVANCE_PT) as usize);
         widgets::scroll([false, true], "tunables").show(ui, |ui| {

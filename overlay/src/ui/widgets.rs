@@ -16,7 +16,7 @@ pub fn text_width_pt(characters: usize) -> f32 {
 
 /// A button that can be lit. `name` is what it is called when its label is only a sign.
 pub fn toggle(ui: &mut Ui, is_on: bool, label: &str, name: &str) -> Response {
-    let width = (text_width_pt(label.chars().count()) + 2.0 * PADDING_PT).max(ROW_PT + 4.0);
+    let width = (text_width_pt(format::columns(label)) + 2.0 * PADDING_PT).max(ROW_PT + 4.0);
     let (rect, response) = ui.allocate_exact_size(vec2(width.round(), ROW_PT), Sense::click());
     response.widget_info(|| WidgetInfo::labeled(Role::Button, ui.is_enabled(), name));
     let fill = match (is_on, response.hovered()) {
@@ -67,7 +67,7 @@ pub fn heading(ui: &mut Ui, text: &str) {
 
 /// Names and values, one pair a line.
 pub fn facts(ui: &mut Ui, facts: &[(impl AsRef<str>, String)]) {
-    let widest = facts.iter().map(|(name, _)| name.as_ref().chars().count()).max().unwrap_or(0);
+    let widest = facts.iter().map(|(name, _)| format::columns(name.as_ref())).max().unwrap_or(0);
     for (name, value) in facts.iter().filter(|(_, value)| !value.is_empty()) {
         let (name, value) = (printable(name.as_ref()), printable(value));
         let indent_pt = text_width_pt(widest + 1);
@@ -166,7 +166,7 @@ impl Table {
         const WIDEST_NAME_PT: f32 = 340.0;
         let sign = usize::from(order.is_some());
         let width = |(title, cells): &Column<'_>| {
-            text_width_pt((title.chars().count() + sign).max(*cells)) + COLUMN_GAP_PT
+            text_width_pt((format::columns(title) + sign).max(*cells)) + COLUMN_GAP_PT
         };
         let spare_pt = ui.available_width() - PADDING_PT - columns.iter().map(width).sum::<f32>();
         let mut edge_pt = spare_pt.clamp(0.0, WIDEST_NAME_PT - width(&columns[0]));

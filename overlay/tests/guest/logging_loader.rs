@@ -47,6 +47,13 @@ extern "system" fn get_integer(name: u32, value: &mut i32) {
     }
 }
 
+extern "system" fn draw_elements(mode: u32, count: i32, kind: u32, offset: usize) {
+    log("DrawElements", mode);
+    log("IndexType", kind);
+    // SAFETY: the arguments are the caller's own.
+    unsafe { gl!(DrawElements(mode => u32, count => i32, kind => u32, offset => usize)) }
+}
+
 pub fn loader(name: &CStr) -> *const c_void {
     type Data = *const c_void;
     macro_rules! logged {
@@ -68,7 +75,6 @@ pub fn loader(name: &CStr) -> *const c_void {
         BufferData(target: u32, bytes: isize, data: Data, usage: u32);
         Clear(buffers: u32);
         DrawArrays(mode: u32, first: i32, count: i32);
-        DrawElements(mode: u32, count: i32, kind: u32, indices: Data);
         IsEnabled(switch: u32) -> u8;
         Enable(switch: u32);
         Disable(switch: u32);
@@ -98,6 +104,7 @@ pub fn loader(name: &CStr) -> *const c_void {
     trap!(Finish Flush GetError ReadPixels ClientWaitSync WaitSync MapBufferRange TexSubImage2D
         CopyTexImage2D CopyTexSubImage2D GenerateMipmap BlitFramebuffer);
     match name.to_bytes() {
+        b"glDrawElements" => draw_elements as Data,
         b"glGetString" => get_string as Data,
         b"glGetIntegerv" => get_integer as Data,
         _ => egl::get_proc_address(name),

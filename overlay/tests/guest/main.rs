@@ -5,10 +5,12 @@
 
 mod counts;
 mod driver_calls;
+mod hidden_state;
 mod hostile_state;
 mod lifetime;
 mod logging_loader;
 mod looks;
+mod names;
 mod poor_drivers;
 mod reloaded_driver;
 mod sessions;

@@ -4,7 +4,7 @@ use crate::*;
 #[test]
 fn a_bare_es_2_driver_is_asked_nothing_newer() {
     with_stopped_clock(&[ES_2], || {
-        EXTENSIONS.set(Some(c"GL_OES_element_index_uint"));
+        EXTENSIONS.set(Some(c""));
         MAX_TEXTURE_PX.set(Some(1024));
         let (context, mut overlay) = (Context::new([1400, 300]), overlay_with(loader));
         assert!(frame(&context, &mut overlay).shows_hud());
@@ -32,6 +32,7 @@ fn a_bare_es_2_driver_is_asked_nothing_newer() {
                 ELEMENT_ARRAY_BUFFER_BINDING,
                 FRAMEBUFFER,
                 FRAMEBUFFER_BINDING,
+                MAX_COMBINED_TEXTURE_IMAGE_UNITS,
                 MAX_TEXTURE_SIZE,
                 MAX_VERTEX_ATTRIBS,
                 SAMPLE_ALPHA_TO_COVERAGE,
@@ -49,6 +50,7 @@ fn a_bare_es_2_driver_is_asked_nothing_newer() {
                 | "BindFramebuffer" => {
                     assert!(es_2_enums.contains(&first), "{name}({first:#x})");
                 }
+                "IndexType" => assert_eq!(first, glow::UNSIGNED_SHORT),
                 "DisableVertexAttribArray" => assert!(first < 8),
                 _ => assert!(
                     !name.contains("VertexArray") && !["BindSampler", "GetQueryiv"].contains(&name)
@@ -71,14 +73,6 @@ fn says_so_once_and_keeps_sampling(cause: &str, make_overlay: impl FnOnce() -> O
             stderr.lines().filter(|line| line.starts_with("tilescope:")).collect();
         assert!(messages.len() == 1 && messages[0].contains(cause), "{stderr}");
     }
-}
-
-#[test]
-fn without_32_bit_indices() {
-    says_so_once_and_keeps_sampling("GL_OES_element_index_uint", || {
-        EXTENSIONS.set(Some(c""));
-        overlay_with(loader)
-    });
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use tilescope_gl::Data;
+use tilescope_gl::{Data, Handover};
 
 use super::driver::Egl;
 use super::registry::Display;
@@ -58,20 +58,38 @@ fn set(current: Option<Current>) {
     let state = current.as_ref().map(|it| Arc::clone(&it.context.state));
     let window = current.as_ref().and_then(|it| Some(Arc::clone(&it.surface.as_ref()?.window)));
     tilescope_gl::made_current(state, window);
-    tilescope_gl::before_next_drawing(repaint);
+    tilescope_gl::before_next_drawing(before_drawing);
+    tilescope_gl::before_each_handover(before_handover);
     let _ = CURRENT.try_with(|kept| kept.replace(current.map(Rc::new)));
 }
 
-fn repaint() {
+/// `work` also gets a way to make sure of the context before a GL call. That costs system calls,
+/// and the app may have changed context by a route that we miss.
+fn with_current_frame(work: impl FnOnce(&mut Frame<'_>, &dyn Fn() -> bool)) {
     let Some(current) = current() else { return };
     let Some(surface) = &current.surface else { return };
-    current.context.with_frame(surface, |frame| {
-        // Asking costs system calls, and the app may have changed context by a route that we miss.
-        let is_current = || {
-            current.egl.context_drawing_to(current.surface_handle) == Some(current.context_handle)
-        };
+    let is_current =
+        || current.egl.context_drawing_to(current.surface_handle) == Some(current.context_handle);
+    current.context.with_frame(surface, |frame| work(frame, &is_current));
+}
+
+fn before_drawing() {
+    with_current_frame(|frame, is_current| {
+        frame.fences().note_drawing();
         if frame.is_repaint_due() && is_current() {
             frame.repaint();
+        }
+    });
+}
+
+fn before_handover(handover: Handover) {
+    with_current_frame(|frame, is_current| match handover {
+        Handover::ReadBack => frame.fences().note_read_back(),
+        Handover::EglFence => {
+            tilescope_gl::before_next_drawing(before_drawing);
+            if frame.fences().note_fence() && is_current() {
+                frame.composite();
+            }
         }
     });
 }
@@ -110,7 +128,7 @@ pub fn before_swap(
     let (context, surface) = drawing_to(display, handle)?;
     let measure = || display.egl.measure(display.handle, handle);
     context.prepare(&surface, measure, || display.egl.new_overlay())?;
-    tilescope_gl::before_next_drawing(repaint);
+    tilescope_gl::before_next_drawing(before_drawing);
     context.with_frame(&surface, |frame| {
         let wider = frame.widen(damage);
         frame.finish(measure).and(wider)

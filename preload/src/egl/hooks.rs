@@ -149,6 +149,7 @@ fn swap(
     damage: (Rects, i32),
     call: impl FnOnce((Rects, i32)) -> u32,
 ) -> u32 {
+    tilescope_sampler::process::explain_if_forked();
     Swap::expect();
     let draw_overlay = |(wider, span): &mut (Option<_>, Option<Swap>), damage| {
         Swap::enter();
@@ -234,9 +235,9 @@ unsafe fn wrap(name: &CStr, real: Data, egl: impl FnOnce() -> Option<Arc<Egl>>) 
 /// Makes the imports of newly loaded libraries lead where they should.
 pub extern "C" fn mend_imports() {
     // The driver's constructors may not have run, and opening it would run them out of turn.
-    // SAFETY: the loader keeps a library loaded for those that import from it.
     imports::mend(&imports::Hooks {
         is_hooked,
+        // SAFETY: the loader keeps a library loaded for those that import from it.
         wrap: |name, real| unsafe { wrap(name, real, || None) },
     });
 }

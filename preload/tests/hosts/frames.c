@@ -40,6 +40,41 @@ static void use(EGLContext context, int is_new) {
     frames += is_new && eglSwapBuffers(it.display, it.surface);
 }
 
+// The C library's own dlsym leads past Tilescope.
+static void *unhooked(const char *name) {
+    void *(*look_up)(void *, const char *);
+    *(void **)&look_up = dlsym(dlopen("libc.so.6", RTLD_NOW), "dlsym");
+    return look_up(dlopen("libGLESv2.so.2", RTLD_NOW), name);
+}
+
+static int red_under_hud(PFNGLREADPIXELSPROC read_pixels) {
+    GLubyte pixel[4];
+    read_pixels(9, PBUFFER_HEIGHT - 40, 1, 1, GL_RGBA, GL_UNSIGNED_BYTE, pixel);
+    return pixel[0];
+}
+
+static void fence(void) {
+    assert(eglDestroySync(it.display, eglCreateSync(it.display, EGL_SYNC_FENCE, NULL)));
+}
+
+// A frame as on KMS. Returns whether the HUD came before its last fence.
+static int fenced_frame(int passes, int reads_back) {
+    PFNGLREADPIXELSPROC peek;
+    *(void **)&peek = unhooked("glReadPixels");
+    fence();
+    while (passes--) {
+        glClear(GL_COLOR_BUFFER_BIT);
+        fence();
+    }
+    int fenced = red_under_hud(reads_back ? glReadPixels : peek);
+    assert(eglSwapBuffers(it.display, it.surface));
+    frames++;
+    int shown = red_under_hud(peek);
+    // It is there, and only once.
+    assert(shown < 128 && (fenced == 255 || fenced == shown));
+    return fenced < 128;
+}
+
 static jmp_buf escape;
 
 static void jump(GLenum source, GLenum type, GLuint id, GLenum severity, GLsizei length, const GLchar *text, const void *user) {
@@ -58,10 +93,7 @@ int main(int count, char **arguments) {
     const char *what = arguments[1];
     it = pbuffer_open(EGL_NO_CONTEXT);
     if (strcmp(what, "unseen") == 0) {
-        // The C library's own dlsym, which leads past Tilescope.
-        void *(*look_up)(void *, const char *);
-        *(void **)&look_up = dlsym(dlopen("libc.so.6", RTLD_NOW), "dlsym");
-        *(void **)&clear = look_up(dlopen("libGLESv2.so.2", RTLD_NOW), "glClear");
+        *(void **)&clear = unhooked("glClear");
         is_repaint_in_clear = 0;
     }
     if (strcmp(what, "unasked") == 0) {
@@ -89,6 +121,11 @@ int main(int count, char **arguments) {
         // The first clear is missed too, so a repaint may come at the swap.
         is_repaint_in_clear = 0;
         assert(draw_deep_in_the_stack() && draw_deep_in_the_stack());
+    } else if (strcmp(what, "fences") == 0) {
+        for (int turn = 0; turn < 20; turn++) assert(!fenced_frame(1, 1));
+        for (int passes = 1; passes <= 3; passes++) {
+            for (int turn = 0; turn < 20; turn++) assert(fenced_frame(passes, 0) == (turn >= 3));
+        }
     } else if (strcmp(what, "scratch") == 0) {
         EGLSurface own = it.surface;
         it.surface = pbuffer_open(it.context).surface;

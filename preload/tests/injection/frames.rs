@@ -46,6 +46,11 @@ fn a_longjmp_out_of_a_hook_leaves_it_working() {
 }
 
 #[test]
+fn the_fence_that_closes_an_apps_frames_covers_the_overlay_unless_a_read_back_follows() {
+    assert_one_surface_has_all(&record(&FRAMES, &["fences"]));
+}
+
+#[test]
 fn a_destroyed_surfaces_draws_go_into_the_next_frame() {
     assert_eq!(record(&FRAMES, &["scratch"]).1.last().unwrap().draws, 1);
 }

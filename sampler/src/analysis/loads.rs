@@ -183,7 +183,10 @@ impl<'a> Lookup<'a> {
         let pid = self.catalog.origin.pid;
         let (own, whole) = (self.main_loads(device, pid), self.main_loads(device, WHOLE));
         let has_value = |loads: &[Value; 3]| loads.iter().any(Result::is_ok);
-        if pid == WHOLE || !has_value(&own) && has_value(&whole) {
+        // Each process has a software renderer of its own, so their sum says nothing of this one.
+        let is_shared =
+            device.and_then(|id| self.catalog.devices.get(&id)) != Some(&Device::SOFTWARE);
+        if pid == WHOLE || is_shared && !has_value(&own) && has_value(&whole) {
             AppLoad { device, scope: LoadScope::Device, main_pct: whole }
         } else {
             AppLoad { device, scope: LoadScope::Process, main_pct: own }

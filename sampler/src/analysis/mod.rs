@@ -51,6 +51,9 @@ pub struct Analysis {
     since_last_frame: BTreeMap<SeriesKey, Spread>,
     first_frame_ns: Option<u64>,
     dropped_events: u64,
+    /// The time in which anything was lost, and the end of the latest.
+    lost_ns: u64,
+    lost_until_ns: u64,
     surroundings: Surroundings,
     new_hitches: Vec<Hitch>,
     limits_booked_ns: u64,
@@ -73,7 +76,11 @@ impl Analysis {
         for event in &batch.events {
             match event.kind {
                 EventKind::DataLoss => {
-                    self.dropped_events = self.dropped_events.saturating_add(event.count);
+                    // How much a damaged or missing part held is not known, only that it is lost.
+                    self.dropped_events = self.dropped_events.saturating_add(event.count.max(1));
+                    let start_ns = event.start_ns.max(self.lost_until_ns);
+                    self.lost_until_ns = start_ns.max(event.end_ns.min(batch.end_ns));
+                    self.lost_ns += self.lost_until_ns - start_ns;
                 }
                 EventKind::StatisticsReset => {
                     self.surfaces.values_mut().for_each(|it| it.reset_window(event.start_ns));
@@ -166,6 +173,12 @@ impl Analysis {
     pub fn liveliest_surface(&self) -> Option<u32> {
         let activity = |surface: &Surface| (surface.recent().len(), surface.latest().end_ns);
         self.surfaces.iter().max_by_key(|(_, surface)| activity(surface)).map(|(id, _)| *id)
+    }
+
+    /// No hitch that is yet to be found on the liveliest surface starts before this.
+    pub(crate) fn unjudged_since_ns(&self) -> u64 {
+        let surface = self.liveliest_surface().and_then(|id| self.surfaces.get(&id));
+        surface.and_then(|it| it.hitches.unjudged_since_ns()).unwrap_or(self.now_ns)
     }
 
     pub(crate) fn render_thread(&self) -> Option<u32> {

@@ -6,7 +6,7 @@ use std::fmt;
 use serde::Serialize;
 
 use super::{Analysis, Bound, FrameStatistics, HitchGroup, LoadScope, Loads, Lookup};
-use crate::clock::to_ms;
+use crate::clock::{to_ms, to_seconds};
 use crate::diagnostics::printable;
 use crate::model::Engine;
 use crate::sorting;
@@ -27,6 +27,7 @@ pub struct Summary {
     absent: BTreeMap<String, String>,
     blocks: Vec<BlockSummary>,
     dropped_events: u64,
+    lost_seconds: f64,
     bound: Bound,
     bound_detail: String,
     bound_evidence: String,
@@ -105,6 +106,7 @@ impl Analysis {
             absent,
             blocks: blocks.collect(),
             dropped_events: self.dropped_events,
+            lost_seconds: to_seconds(self.lost_ns),
             bound: limit.bound,
             bound_detail: limit.detail,
             bound_evidence: limit.evidence,
@@ -147,7 +149,7 @@ impl Summary {
         &self.blocks
     }
 
-    /// How many events were lost.
+    /// How many events were lost. A part of a capture that is damaged or missing counts as one.
     pub fn dropped_events(&self) -> u64 {
         self.dropped_events
     }
@@ -232,7 +234,11 @@ impl fmt::Display for Summary {
                 }
             }
         }
-        writeln!(out, "Dropped     {} events", self.dropped_events)?;
+        write!(out, "Dropped     {} events", self.dropped_events)?;
+        if self.dropped_events > 0 {
+            write!(out, " or more, in {:.1} s", self.lost_seconds)?;
+        }
+        writeln!(out)?;
         self.write_verdicts(out)?;
 
         if !self.blocks.is_empty() {

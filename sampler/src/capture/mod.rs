@@ -1,6 +1,7 @@
 //! The one format of files and sockets. `docs/format.md` describes it.
 
 mod decode;
+mod earlier;
 mod encode;
 pub mod framing;
 mod opened;
@@ -14,6 +15,7 @@ mod generated;
 use std::io;
 
 pub use decode::decode;
+pub use earlier::{behind_link, set_aside};
 pub use encode::encode;
 use generated::tilescope as schema;
 pub use opened::{Opened, open};

@@ -112,6 +112,13 @@ impl<R: Read> Iterator for Capture<R> {
                 Err(error) => self.skip_damage(start, &error),
             }
         }
-        None
+        // Damage at the end has no later batch to be reported in.
+        let end_ns = self.latest_end_ns?;
+        std::mem::take(&mut self.has_unreported_damage).then(|| Batch {
+            start_ns: end_ns,
+            end_ns,
+            events: vec![Event::data_loss(end_ns, end_ns, 0, "the end of the capture is damaged")],
+            ..Batch::default()
+        })
     }
 }

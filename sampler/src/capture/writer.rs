@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use super::{Message, encode, framing};
 use crate::model::{Batch, Catalog};
+use crate::os::Descriptor;
 
 /// All definitions are repeated this often, but never for more than a twentieth of the file.
 const REPEAT_INTERVAL_BYTES: u64 = 128 << 10;
@@ -38,9 +39,16 @@ pub fn next_free_number(first: &Path, after: u64) -> u64 {
     (after + 1..u64::MAX).find(is_free).unwrap_or(u64::MAX)
 }
 
+/// The lock tells other processes that the file is being written.
+fn hold(file: File) -> Descriptor {
+    let _ = file.try_lock();
+    Descriptor::new(file)
+}
+
 /// Each batch reaches the kernel at once, so it outlives the process.
 pub struct Writer {
-    file: File,
+    file: Descriptor,
+    path: PathBuf,
     catalog: Catalog,
     has_batch: bool,
     size_bytes: u64,
@@ -59,8 +67,9 @@ impl Writer {
             }
             _ => error,
         })?;
+        let (file, path) = (hold(file), std::path::absolute(path)?);
         let mut writer =
-            Self { file, catalog, has_batch: false, size_bytes: 0, repeat_at_bytes: 0 };
+            Self { file, path, catalog, has_batch: false, size_bytes: 0, repeat_at_bytes: 0 };
         writer.append(&framing::stream_header())?;
         Ok(writer)
     }
@@ -100,7 +109,15 @@ impl Writer {
 
     fn append(&mut self, bytes: &[u8]) -> io::Result<()> {
         self.size_bytes += bytes.len() as u64;
-        self.file.write_all(bytes)
+        if let Err(closed) = self.file.get() {
+            // A pipe's reader has seen its end, and would be waited for in vain.
+            let reopened =
+                self.path.is_file().then(|| File::options().append(true).open(&self.path));
+            let same =
+                reopened.and_then(Result::ok).map(hold).filter(|it| it.is_same_file_as(&self.file));
+            self.file = same.ok_or(closed)?;
+        }
+        (&self.file).write_all(bytes)
     }
 
     pub(crate) fn catalog(&self) -> &Catalog {
@@ -109,6 +126,10 @@ impl Writer {
 
     /// Waits for the disk, which may only now say that it is full.
     pub fn sync(&self) -> io::Result<()> {
-        if self.file.metadata()?.is_file() { self.file.sync_data() } else { Ok(()) }
+        match rustix::fs::fdatasync(self.file.get()?) {
+            // A pipe or a device.
+            Err(rustix::io::Errno::INVAL) => Ok(()),
+            result => Ok(result?),
+        }
     }
 }

@@ -46,6 +46,20 @@ impl Report {
         self.readings.push(Reading { device: device.cloned(), info, pid, start_ns, end_ns, value });
     }
 
+    /// For a source whose process ids are not those of `proc`. The whole device's figures remain.
+    pub(crate) fn forget_processes(&mut self) {
+        const WHY: &str =
+            "its process ids are the host's: mount the host's /proc and /sys and set root=";
+        self.readings.retain(|reading| !reading.info.per_process);
+        self.work.iter_mut().for_each(|work| work.span.owner = super::WHOLE);
+        self.definitions.retain(|definition| !matches!(definition, Definition::Process(..)));
+        for definition in &mut self.definitions {
+            if let Definition::Source(state @ SourceState { working: true, .. }) = definition {
+                state.remedy = WHY.into();
+            }
+        }
+    }
+
     pub fn state(&mut self, state: SourceState) {
         self.definitions.push(Definition::Source(state));
     }

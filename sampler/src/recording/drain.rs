@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use super::pool::{LOST, MAX_DEPTH, MAX_THREADS, RING_WORDS, SLOTS};
+use super::pool::{self, LOST, MAX_DEPTH, RING_WORDS, RINGS, SLOTS};
 use super::ring::Unread;
 use super::wire::{self, tag};
 use crate::builder::{BatchBuilder, OVERFLOW_NAME};
@@ -18,6 +18,8 @@ struct Stream {
     open_blocks: Vec<(NameId, u64)>,
     latest_ns: u64,
     tiler_ns: u64,
+    /// Its thread has gone on in another ring, which is yet to be read.
+    has_left: bool,
 }
 
 /// Outlives a session, since a thread introduces itself to its ring only once.
@@ -55,13 +57,12 @@ impl Drain {
     /// Waits for the last session's reader to end, and discards the backlog.
     pub fn new(Backlog { ends, mut clock }: Backlog) -> Self {
         let mut streams = STREAMS.lock().unwrap_or_else(PoisonError::into_inner);
-        streams.resize_with(MAX_THREADS, Stream::default);
+        streams.resize_with(RINGS, Stream::default);
         clock.advance();
-        let mut discarded = BatchBuilder::new(0);
-        for ((slot, stream), end) in SLOTS.iter().zip(streams.iter_mut()).zip(ends) {
-            if let Some(ring) = slot.ring.get() {
-                stream.read(ring.unread().until(end), &clock, &mut discarded);
-            }
+        let backlog = (SLOTS.iter().zip(ends).enumerate())
+            .filter_map(|(index, (slot, end))| Some((index, slot.ring.get()?.unread().until(end))));
+        read_all(&mut streams, backlog.collect(), &clock, &mut BatchBuilder::new(0));
+        for stream in streams.iter_mut() {
             stream.open_blocks.clear();
             (stream.latest_ns, stream.tiler_ns) = (0, 0);
         }
@@ -83,9 +84,7 @@ impl Drain {
             .collect();
         self.clock.advance();
         let fullest = unread.iter().map(|(_, words)| words.remaining()).max().unwrap_or(0);
-        for (index, words) in unread {
-            self.streams[index].read(words, &self.clock, builder);
-        }
+        read_all(&mut self.streams, unread, &self.clock, builder);
         for (count, cause) in LOSSES {
             builder.lose(start_ns, self.clock.now_ns(), count.swap(0, Relaxed), cause);
         }
@@ -94,6 +93,38 @@ impl Drain {
 }
 
 type Words<'a> = Unread<'a, RING_WORDS>;
+
+/// Follows each thread from ring to ring. What comes after a ring whose end is not yet among
+/// `unread` waits for the next time.
+fn read_all(
+    streams: &mut [Stream],
+    mut unread: Vec<(usize, Words<'_>)>,
+    clock: &TickMap,
+    builder: &mut BatchBuilder,
+) {
+    let mut has_read = true;
+    while std::mem::take(&mut has_read) {
+        unread.retain_mut(|(index, words)| {
+            while let Some((tag, _, left)) = words.peek().map(wire::split_header) {
+                if tag == tag::ARRIVE {
+                    let Some(left_stream) = streams.get_mut(left as usize).filter(|it| it.has_left)
+                    else {
+                        return true;
+                    };
+                    let mut stream = std::mem::take(left_stream);
+                    stream.has_left = false;
+                    stream.tiler_ns = stream.tiler_ns.saturating_add(streams[*index].tiler_ns);
+                    streams[*index] = stream;
+                    words.next();
+                    pool::free_left_ring(left as usize);
+                }
+                streams[*index].read(words, clock, builder);
+                has_read = true;
+            }
+            false
+        });
+    }
+}
 
 fn take<const COUNT: usize>(words: &mut Words<'_>) -> [u64; COUNT] {
     std::array::from_fn(|_| words.next().unwrap_or(0))
@@ -149,11 +180,13 @@ impl RecentNames {
 }
 
 impl Stream {
-    fn read(&mut self, mut words: Words<'_>, clock: &TickMap, builder: &mut BatchBuilder) {
+    /// Stops before a thread that arrives from another ring.
+    fn read(&mut self, words: &mut Words<'_>, clock: &TickMap, builder: &mut BatchBuilder) {
         let (mut buffer, mut names) = ([0; 256], RecentNames::new());
-        let words = &mut words;
-        while let Some(header) = words.next() {
-            let (tag, length, ticks) = wire::split_header(header);
+        while let Some((tag, length, ticks)) = words.peek().map(wire::split_header)
+            && tag != tag::ARRIVE
+        {
+            words.next();
             // A clock that steps back must not end a block before it began.
             let now_ns = clock.to_ns(ticks).max(self.latest_ns);
             self.latest_ns = now_ns;
@@ -208,6 +241,7 @@ impl Stream {
                     let target = RenderTarget { id, framebuffer, width_px, height_px, format };
                     builder.define(Definition::RenderTarget(target));
                 }
+                tag::LEAVE => self.has_left = true,
                 tag::PROGRAM => {
                     builder.define(Definition::Program(wire::program_from_words(words)))
                 }

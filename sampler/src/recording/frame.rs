@@ -46,6 +46,7 @@ impl FrameRecorder {
     /// Ends a frame at `now_ns`. Each record is whole, so losing one does not spoil the next.
     pub fn present(&mut self, now_ns: u64, work: FrameWork) {
         if !super::is_sampling() {
+            crate::process::explain_if_forked();
             self.previous = None;
             return;
         }

@@ -1,5 +1,5 @@
-//! What the app's threads call. After a thread's first event, nothing here locks, only
-//! [`define_program`] allocates, and only [`FrameRecorder`] makes system calls.
+//! What the app's threads call. After a thread's first event, and but for a full ring, nothing here
+//! locks, only [`define_program`] allocates, and only [`FrameRecorder`] makes system calls.
 
 mod drain;
 mod frame;

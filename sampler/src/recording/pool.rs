@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 
 use super::ring::{self, Ring, Writer};
 use super::wire::{self, tag};
@@ -11,12 +11,17 @@ use crate::model::MAX_TEXT_BYTES;
 use crate::{clock, os};
 
 pub const MAX_THREADS: usize = 128;
+/// Further rings, for threads that present frames, however many others record.
+const PRESENTERS: usize = 16;
+/// A thread whose ring is full goes on in another. This many full ones may wait for the sampler.
+const MAX_LEFT: usize = 16;
+pub(super) const RINGS: usize = MAX_THREADS + PRESENTERS + MAX_LEFT;
 pub const MAX_DEPTH: u32 = u64::BITS;
 pub(super) const RING_WORDS: usize = 1 << 16;
 
-/// Room that each kind of event leaves free: a block can always end, and a flood of blocks does
+/// Room that each kind of event leaves free: a block can always end and a ring be left, and a flood of blocks does
 /// not cost the frames.
-pub(super) const SPARE_AFTER_FRAME: usize = MAX_DEPTH as usize;
+pub(super) const SPARE_AFTER_FRAME: usize = MAX_DEPTH as usize + 1;
 pub(super) const SPARE_AFTER_OTHERS: usize = 4096;
 
 pub(super) struct Slot {
@@ -25,8 +30,43 @@ pub(super) struct Slot {
 }
 
 /// A ring outlives its thread and passes to the next, which writes on behind what is unread.
-pub(super) static SLOTS: [Slot; MAX_THREADS] =
-    [const { Slot { taken: AtomicBool::new(false), ring: OnceLock::new() } }; MAX_THREADS];
+pub(super) static SLOTS: [Slot; RINGS] =
+    [const { Slot { taken: AtomicBool::new(false), ring: OnceLock::new() } }; RINGS];
+
+/// The threads that hold a ring, and the rings that have been left and are not yet read.
+static WRITERS: AtomicUsize = AtomicUsize::new(0);
+static LEFT: AtomicUsize = AtomicUsize::new(0);
+
+/// Runs `work` with `count` raised, unless it is at its limit. It stays raised if `work` succeeds.
+fn within<T>(count: &AtomicUsize, limit: usize, work: impl FnOnce() -> Option<T>) -> Option<T> {
+    count.fetch_update(Relaxed, Relaxed, |count| (count < limit).then_some(count + 1)).ok()?;
+    work().or_else(|| {
+        count.fetch_sub(1, Relaxed);
+        None
+    })
+}
+
+/// Takes the first free ring that has room for `words`.
+fn claim_ring(words: usize) -> Option<(usize, &'static Ring<RING_WORDS>)> {
+    SLOTS.iter().enumerate().filter(|(_, slot)| ring::claim(&slot.taken)).find_map(
+        |(index, slot)| {
+            let ring = slot.ring.get_or_init(|| Box::new(Ring::new()));
+            let writer = Writer::new();
+            writer.take_over(ring);
+            if writer.write(ring, 0, words, |_| {}) {
+                return Some((index, &**ring));
+            }
+            ring::give_back(&slot.taken);
+            None
+        },
+    )
+}
+
+/// For the sampler, once it has followed a thread out of a ring.
+pub(super) fn free_left_ring(index: usize) {
+    ring::give_back(&SLOTS[index].taken);
+    LEFT.fetch_sub(1, Relaxed);
+}
 
 /// Events lost since the sampler last looked, by cause.
 pub(super) struct Losses {
@@ -54,7 +94,7 @@ pub(super) struct Local {
 }
 
 /// Gives the ring back when its thread exits.
-struct Lease(Cell<Option<&'static Slot>>);
+struct Lease(Cell<Option<usize>>);
 
 thread_local! {
     pub(super) static LOCAL: Local = const {
@@ -69,8 +109,9 @@ impl Drop for Lease {
             local.ring.set(None);
             LOST.unfinished.fetch_add(local.recorded.take().count_ones().into(), Relaxed);
         });
-        if let Some(slot) = self.0.take() {
-            ring::give_back(&slot.taken);
+        if let Some(index) = self.0.take() {
+            ring::give_back(&SLOTS[index].taken);
+            WRITERS.fetch_sub(1, Relaxed);
         }
     }
 }
@@ -79,20 +120,26 @@ impl Local {
     /// Writes one event, or counts it as lost.
     #[inline(always)]
     pub fn record(&self, tag: u8, words: &[u64], text: &str, spare: usize) -> bool {
-        let Some(ring) = self.ring.get().or_else(|| self.take_ring()) else {
-            LOST.no_ring.fetch_add(1, Relaxed);
-            return false;
+        self.ring.get().is_some_and(|ring| self.write(ring, tag, words, text, spare))
+            || self.record_in_new_ring(tag, words, text, spare)
+    }
+
+    #[cold]
+    fn record_in_new_ring(&self, tag: u8, words: &[u64], text: &str, spare: usize) -> bool {
+        let (ring, lost) = match self.ring.get() {
+            Some(full) => (self.leave(full), &LOST.ring_full),
+            None => (self.take_ring(tag), &LOST.no_ring),
         };
-        let written = self.write(ring, tag, words, text, spare);
-        if !written {
-            LOST.ring_full.fetch_add(1, Relaxed);
+        let is_written = ring.is_some_and(|ring| self.write(ring, tag, words, text, spare));
+        if !is_written {
+            lost.fetch_add(1, Relaxed);
         }
-        written
+        is_written
     }
 
     /// Writes an event that its caller will offer again, so that a failure is no loss.
     pub fn offer(&self, tag: u8, words: &[u64], text: &str) -> bool {
-        let ring = self.ring.get().or_else(|| self.take_ring());
+        let ring = self.ring.get().or_else(|| self.take_ring(tag));
         ring.is_some_and(|ring| self.write(ring, tag, words, text, SPARE_AFTER_OTHERS))
     }
 
@@ -114,21 +161,31 @@ impl Local {
     }
 
     #[cold]
-    fn take_ring(&self) -> Option<&'static Ring<RING_WORDS>> {
+    fn take_ring(&self, first_tag: u8) -> Option<&'static Ring<RING_WORDS>> {
         let take = |lease: &Lease| {
-            let slot = SLOTS.iter().find(|slot| ring::claim(&slot.taken))?;
-            let ring = slot.ring.get_or_init(|| Box::new(Ring::new()));
+            let (index, ring) = claim_ring(RING_WORDS / 2)?;
             self.writer.take_over(ring);
-            let tid = [os::thread_id().into()];
-            if !self.write(ring, tag::THREAD_START, &tid, &os::thread_name(), SPARE_AFTER_FRAME) {
-                ring::give_back(&slot.taken);
-                return None;
-            }
-            lease.0.set(Some(slot));
+            self.write(ring, tag::THREAD_START, &[os::thread_id().into()], &os::thread_name(), 0);
+            lease.0.set(Some(index));
             self.ring.set(Some(ring));
-            Some(&**ring)
+            Some(ring)
         };
-        LEASE.try_with(take).ok().flatten()
+        let limit = MAX_THREADS + if first_tag == tag::FRAME { PRESENTERS } else { 0 };
+        within(&WRITERS, limit, || LEASE.try_with(take).ok()?)
+    }
+
+    fn leave(&self, full: &Ring<RING_WORDS>) -> Option<&'static Ring<RING_WORDS>> {
+        let go_on = |lease: &Lease| {
+            let (index, ring) = claim_ring(RING_WORDS / 2)?;
+            let left = lease.0.replace(Some(index))?;
+            self.write(full, tag::LEAVE, &[], "", 0);
+            self.writer.take_over(ring);
+            self.writer
+                .write(ring, 1, 0, |slots| slots.put(wire::header(tag::ARRIVE, 0, left as u64)));
+            self.ring.set(Some(ring));
+            Some(ring)
+        };
+        within(&LEFT, MAX_LEFT, || LEASE.try_with(go_on).ok()?)
     }
 
     /// Opens a block only to keep the nesting right.

@@ -117,6 +117,10 @@ impl<const WORDS: usize> Unread<'_, WORDS> {
         self.end.wrapping_sub(self.next)
     }
 
+    pub fn peek(&self) -> Option<u64> {
+        (self.next != self.end).then(|| self.ring.words[self.next % WORDS].load(Relaxed))
+    }
+
     /// Only those before an earlier [`Ring::end`], which may have been read already.
     pub fn until(mut self, end: usize) -> Self {
         self.end = if end.wrapping_sub(self.next) <= self.remaining() { end } else { self.next };

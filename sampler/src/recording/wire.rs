@@ -27,6 +27,10 @@ pub(super) mod tag {
     pub const RENDER_TARGET: u8 = 9;
     /// Then [`super::program_words`].
     pub const PROGRAM: u8 = 10;
+    /// The ring is full, and its thread goes on in another.
+    pub const LEAVE: u8 = 11;
+    /// A thread goes on here. The index of the ring that it left is in the place of the ticks.
+    pub const ARRIVE: u8 = 12;
 }
 
 #[inline(always)]

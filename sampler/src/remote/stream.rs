@@ -2,7 +2,6 @@
 
 use std::io::{self, Read, Write};
 use std::net::{TcpStream, ToSocketAddrs as _};
-use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -11,20 +10,21 @@ use rustix::net::sockopt::{self, Timeout};
 use rustix::net::{RecvFlags, SendFlags, Shutdown};
 
 use crate::address::{self, Address};
+use crate::os::Descriptor;
 
 const CONNECT_PATIENCE: Duration = Duration::from_secs(5);
 
 /// A connected socket. Clones share it, and no write raises `SIGPIPE`.
 #[derive(Clone, Debug)]
 pub(crate) struct Stream {
-    socket: Arc<OwnedFd>,
+    socket: Arc<Descriptor>,
     /// When reads through this clone begin to fail, however slowly the bytes trickle in.
     pub read_deadline: Option<Instant>,
 }
 
 impl Stream {
     pub fn unix(socket: UnixStream) -> Self {
-        Self { socket: Arc::new(socket.into()), read_deadline: None }
+        Self { socket: Arc::new(Descriptor::new(socket)), read_deadline: None }
     }
 
     pub fn tcp(socket: TcpStream) -> Self {
@@ -33,7 +33,7 @@ impl Stream {
         let _ = sockopt::set_socket_keepalive(&socket, true);
         let _ = sockopt::set_tcp_keepidle(&socket, Duration::from_secs(5));
         let _ = sockopt::set_tcp_keepintvl(&socket, Duration::from_secs(2));
-        Self { socket: Arc::new(socket.into()), read_deadline: None }
+        Self { socket: Arc::new(Descriptor::new(socket)), read_deadline: None }
     }
 
     pub fn connect(address: &Address) -> io::Result<Self> {
@@ -57,7 +57,7 @@ impl Stream {
 
     /// Ends the connection for every clone, and wakes any thread that waits on it.
     pub fn close(&self) {
-        let _ = rustix::net::shutdown(&self.socket, Shutdown::Both);
+        let _ = self.socket.get().map(|socket| rustix::net::shutdown(socket, Shutdown::Both));
     }
 }
 
@@ -67,8 +67,9 @@ impl Read for Stream {
         if left == Some(Duration::ZERO) {
             return Err(io::ErrorKind::TimedOut.into());
         }
-        sockopt::set_socket_timeout(&self.socket, Timeout::Recv, left)?;
-        match rustix::net::recv(&self.socket, buffer, RecvFlags::empty()) {
+        let socket = self.socket.get()?;
+        sockopt::set_socket_timeout(socket, Timeout::Recv, left)?;
+        match rustix::net::recv(socket, buffer, RecvFlags::empty()) {
             Err(rustix::io::Errno::AGAIN) => Err(io::ErrorKind::TimedOut.into()),
             other => Ok(other?.0),
         }
@@ -77,7 +78,7 @@ impl Read for Stream {
 
 impl Write for Stream {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        Ok(rustix::net::send(&self.socket, bytes, SendFlags::NOSIGNAL)?)
+        Ok(rustix::net::send(self.socket.get()?, bytes, SendFlags::NOSIGNAL)?)
     }
 
     fn flush(&mut self) -> io::Result<()> {

@@ -12,7 +12,7 @@ use super::PATIENCE;
 use crate::analysis::{Analysis, Cause, Hitch, cause_key};
 use crate::capture::write_new;
 use crate::clock::SECOND_NS;
-use crate::model::{Batch, Catalog};
+use crate::model::{Batch, Catalog, Event, Span};
 use crate::settings::Config;
 use crate::{diagnostics, os, sorting};
 
@@ -20,11 +20,16 @@ const BEFORE_NS: u64 = 3 * SECOND_NS;
 /// Enough for a long hitch, the time before it and the wait for its verdict.
 const KEEP_NS: u64 = 40 * SECOND_NS;
 const MAX_KEPT_BYTES: usize = 16 << 20;
+/// The shortest spans go first, where there are too many to keep.
+const FIRST_CUT_NS: u64 = 1000;
+const THINNED: &str = "there were too many blocks to keep, so the shortest were left out";
 
 #[derive(Default)]
 pub struct FlightRecorder {
     kept: VecDeque<Arc<Batch>>,
     kept_bytes: usize,
+    /// Spans shorter than this are not kept. It is the same for all frames, so that they compare.
+    shortest_ns: u64,
     /// The definitions in force before the oldest kept batch.
     catalog: Catalog,
     /// No hitch that starts before this is saved.
@@ -56,20 +61,54 @@ impl FlightRecorder {
         config: &Config,
     ) {
         if config.hitch_dir.is_none() {
-            (self.kept, self.kept_bytes) = (VecDeque::new(), 0);
+            (self.kept, self.kept_bytes, self.shortest_ns) = (VecDeque::new(), 0, 0);
             return;
         }
         if self.kept.is_empty() {
             self.catalog = catalog.clone();
         }
-        self.kept.push_back(Arc::clone(batch));
-        self.kept_bytes += batch.size_bytes();
+        self.keep(Arc::clone(batch));
         self.save_worst(analysis.new_hitches(), config, Duration::ZERO);
-        while let Some(oldest) = self.kept.pop_front_if(|oldest| {
-            self.kept_bytes > MAX_KEPT_BYTES || oldest.end_ns.saturating_add(KEEP_NS) < batch.end_ns
-        }) {
-            self.kept_bytes -= oldest.size_bytes();
-            define(&mut self.catalog, &oldest);
+        self.make_room(batch.end_ns, analysis.unjudged_since_ns());
+    }
+
+    fn keep(&mut self, batch: Arc<Batch>) {
+        let batch = without_spans_under(self.shortest_ns, batch);
+        self.kept_bytes += batch.size_bytes();
+        self.kept.push_back(batch);
+    }
+
+    /// What a frame that awaits its verdict would need is thinned out, and dropped only as a last resort.
+    fn make_room(&mut self, now_ns: u64, unjudged_since_ns: u64) {
+        loop {
+            let (is_over, can_thin) =
+                (self.kept_bytes > MAX_KEPT_BYTES, self.shortest_ns < SECOND_NS);
+            let can_go = |oldest: &mut Arc<Batch>| {
+                let is_needed = oldest.end_ns.saturating_add(BEFORE_NS) >= unjudged_since_ns;
+                oldest.end_ns.saturating_add(KEEP_NS) < now_ns
+                    || is_over && !(is_needed && can_thin)
+            };
+            if let Some(oldest) = self.kept.pop_front_if(can_go) {
+                self.kept_bytes -= oldest.size_bytes();
+                define(&mut self.catalog, &oldest);
+            } else if is_over {
+                (self.shortest_ns, self.kept_bytes) = ((2 * self.shortest_ns).max(FIRST_CUT_NS), 0);
+                std::mem::take(&mut self.kept).into_iter().for_each(|batch| self.keep(batch));
+            } else {
+                break;
+            }
+        }
+        // Once the flood is over, all is kept again.
+        let recent = self
+            .kept
+            .iter()
+            .rev()
+            .take_while(|it| it.end_ns.saturating_add(2 * BEFORE_NS) > now_ns);
+        if self.shortest_ns > 0
+            && recent.map(|it| it.spans.len() + left_out_of(it)).sum::<usize>() * size_of::<Span>()
+                < MAX_KEPT_BYTES / 2
+        {
+            self.shortest_ns = 0;
         }
     }
 
@@ -115,6 +154,26 @@ impl FlightRecorder {
         let batches = self.kept.range(first..).cloned().collect();
         Some(Job { folder, name, catalog, batches, limit_bytes: config.hitch_limit_mb })
     }
+}
+
+fn left_out_of(batch: &Batch) -> usize {
+    batch.events.iter().find(|event| event.text == THINNED).map_or(0, |event| event.count as usize)
+}
+
+/// A block is longer than those inside it, so the nesting stays whole.
+fn without_spans_under(shortest_ns: u64, batch: Arc<Batch>) -> Arc<Batch> {
+    let is_long = |span: &Span| span.end_ns.saturating_sub(span.start_ns) >= shortest_ns;
+    if batch.spans.iter().all(is_long) {
+        return batch;
+    }
+    let before = batch.spans.len() + left_out_of(&batch);
+    let mut thin = Arc::unwrap_or_clone(batch);
+    thin.spans.retain(is_long);
+    thin.spans.shrink_to_fit();
+    thin.events.retain(|event| event.text != THINNED);
+    let count = (before - thin.spans.len()) as u64;
+    thin.events.push(Event::data_loss(thin.start_ns, thin.end_ns, count, THINNED));
+    Arc::new(thin)
 }
 
 fn define(catalog: &mut Catalog, batch: &Batch) {

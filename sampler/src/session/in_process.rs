@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use crate::os::SignalHandler;
 use crate::settings::{Setting, live};
+use crate::signals::SignalHandler;
 use crate::{display, recording};
 
 fn signal_handlers() -> MutexGuard<'static, BTreeMap<i32, SignalHandler>> {

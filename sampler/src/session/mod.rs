@@ -3,6 +3,7 @@
 mod controls;
 mod feed;
 mod flight;
+mod host;
 mod in_process;
 mod outputs;
 mod recorder;
@@ -60,6 +61,7 @@ fn idle_lifecycle() -> Option<MutexGuard<'static, Lifecycle>> {
 /// Making an overlay starts it with the defaults, so call this first to choose settings, or to
 /// sample with no overlay. Earlier calls such as `set_view` count, unless a setting says otherwise.
 pub fn start(settings: Settings) -> bool {
+    process::explain_if_forked();
     lifecycle().is_some_and(|mut lifecycle| lifecycle.start(settings))
 }
 
@@ -76,6 +78,10 @@ pub fn start_by_default() {
 impl Lifecycle {
     fn start(&mut self, settings: Settings) -> bool {
         if current().is_some() {
+            return false;
+        }
+        if let Err(why) = host::has_room_to_start() {
+            crate::warn_once!("cannot start sampling: {why}");
             return false;
         }
         static HANDLERS: Once = Once::new();
@@ -131,6 +137,7 @@ extern "C" fn at_exit() {
 extern "C" fn in_forked_child() {
     process::IS_FORKED_CHILD.store(true, Relaxed);
     recording::set_sampling(false);
+    os::close_all_in_forked_child();
 }
 
 pub fn current() -> Option<Arc<Sampler>> {

@@ -9,7 +9,7 @@ use crossbeam_channel::{Receiver, Sender};
 use super::PATIENCE;
 use super::controls::{Controls, Outcome};
 use super::feed::{self, Subscriber};
-use super::recorder::{self, Rotation};
+use super::recorder::{self, IfTaken, Rotation};
 use super::server::Server;
 use crate::address::Address;
 use crate::diagnostics;
@@ -45,7 +45,7 @@ impl Outputs {
         self.server = Server::start(address, &self.controls, config, previous, outcome);
     }
 
-    pub fn record(&mut self, path: PathBuf, config: &Config, outcome: Outcome) {
+    pub fn record(&mut self, path: PathBuf, if_taken: IfTaken, config: &Config, outcome: Outcome) {
         if let Some(running) = self.recording.as_ref().filter(|it| it.subscriber.has_consumer()) {
             let path = running.path.display();
             return outcome.tell(Err(format!("already recording to {path}; stop that first")));
@@ -53,12 +53,15 @@ impl Outputs {
         let (subscriber, feed) = feed::channel(feed::MAX_QUEUED_BYTES);
         let (on_stop, stop_outcome) = crossbeam_channel::bounded(1);
         let (running, finished) = crossbeam_channel::bounded::<()>(0);
-        let rotation =
-            Rotation { limit_bytes: config.record_limit_mb, keep_files: config.record_keep };
+        let rotation = Rotation {
+            limit_bytes: config.record_limit_mb,
+            keep_files: config.record_keep,
+            keep_runs: config.record_keep_runs,
+        };
         let own_path = path.clone();
         let thread = crate::os::spawn("ts-record", move || {
             let _running = running;
-            let result = recorder::run(&own_path, rotation, feed, outcome);
+            let result = recorder::run(&own_path, if_taken, rotation, feed, outcome);
             // A later `record=off` must not pass for a complete capture, so it hears this too.
             if let Err(error) = &result {
                 diagnostics::warn(format_args!("{error}"));

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::controls::Outcome;
 use super::feed::Feed;
-use crate::capture::{Writer, next_free_number, numbered};
+use crate::capture::{Writer, behind_link, next_free_number, numbered, set_aside};
 use crate::model::{Batch, Catalog};
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -14,16 +14,31 @@ pub(super) struct Rotation {
     pub limit_bytes: Option<u64>,
     /// How many of the newest files stay.
     pub keep_files: Option<usize>,
+    /// How many of the newest earlier runs stay.
+    pub keep_runs: Option<usize>,
+}
+
+/// What to do about a capture that has the name already.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum IfTaken {
+    SetAside,
+    Refuse,
 }
 
 /// Records until the feed ends. `opened` hears about the first file; the result is about the rest.
 pub(super) fn run(
     path: &Path,
+    if_taken: IfTaken,
     rotation: Rotation,
     feed: Feed,
     opened: Outcome,
 ) -> Result<(), String> {
-    let writer = match Writer::create(path, Catalog::default()) {
+    let path = &behind_link(path);
+    let cleared = match if_taken {
+        IfTaken::SetAside => set_aside(path, rotation.keep_runs),
+        IfTaken::Refuse => Ok(()),
+    };
+    let writer = match cleared.and_then(|()| Writer::create(path, Catalog::default())) {
         Ok(writer) => writer,
         Err(error) => {
             // The caller may try another name at once, and must not find this recording running.
@@ -33,6 +48,8 @@ pub(super) fn run(
         }
     };
     opened.tell(Ok(()));
+    // After a power cut the file must be known for a capture, or it would block the next run's.
+    let _ = writer.sync();
     let mut files = Files { first: path, rotation, writer, number: 1, kept: [1].into() };
     (feed.iter().try_for_each(|batch| files.write(&batch)).and_then(|()| files.writer.sync()))
         .map_err(|error| {

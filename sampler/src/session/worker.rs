@@ -11,7 +11,9 @@ use crossbeam_channel::{Receiver, RecvTimeoutError};
 use super::controls::{Command, Controls, Outcome};
 use super::feed::{Analysed, Subscriber};
 use super::flight::FlightRecorder;
+use super::host;
 use super::outputs::Outputs;
+use super::recorder::IfTaken;
 use super::summary_file::SummaryFile;
 use crate::analysis::{Analysis, Figures};
 use crate::builder::BatchBuilder;
@@ -20,8 +22,9 @@ use crate::model::{Definition, Event, EventKind, Mark, Origin, WHOLE};
 use crate::recording::{Backlog, Drain};
 use crate::settings::{Config, Setting};
 use crate::sources::{Context, SourceEntry, Sources};
-use crate::{clock, diagnostics, os, tunables};
+use crate::{clock, diagnostics, os, recording, tunables};
 
+const HOST_CHECK_INTERVAL: Duration = Duration::from_secs(1);
 const SUMMARY_INTERVAL: Duration = Duration::from_secs(1);
 /// Rings are drained more often, within these bounds, the faster they fill.
 const DRAIN_INTERVAL: std::ops::RangeInclusive<Duration> =
@@ -101,15 +104,25 @@ impl Worker {
         for (index, setting) in settings.iter().enumerate() {
             let is_same_key = |later| discriminant(later) == discriminant(setting);
             if !settings[index + 1..].iter().any(is_same_key) {
-                worker.act_on(setting.clone(), Outcome::unheard());
+                worker.act_on(setting.clone(), Outcome::unheard(), IfTaken::SetAside);
             }
         }
         worker
     }
 
     pub fn run(mut self, inbox: &Receiver<Command>) {
-        let mut period_start = Instant::now();
+        let (mut period_start, mut last_host_check) = (Instant::now(), Instant::now());
         loop {
+            if self.controls.in_app && last_host_check.elapsed() >= HOST_CHECK_INTERVAL {
+                last_host_check = Instant::now();
+                let warn = |why: &_| diagnostics::warn(format_args!("sampling has stopped: {why}"));
+                if host::has_no_thread_left()
+                    || host::has_room_to_go_on().inspect_err(warn).is_err()
+                {
+                    recording::set_sampling(false);
+                    break;
+                }
+            }
             let period_end = period_start + self.config.period_ms;
             let next_drain = self.drain.as_ref().map(|_| self.last_drain + self.drain_interval);
             // A drain that falls just before the period's end is not worth its own wake-up.
@@ -180,11 +193,11 @@ impl Worker {
         Arc::make_mut(&mut self.config).apply(setting.clone());
         let config = Arc::clone(&self.config);
         self.amend_origin(|origin| with_settings(origin, &config));
-        self.act_on(setting, outcome);
+        self.act_on(setting, outcome, IfTaken::Refuse);
     }
 
     /// Most settings are only read from the config. These start or stop something.
-    fn act_on(&mut self, setting: Setting, outcome: Outcome) {
+    fn act_on(&mut self, setting: Setting, outcome: Outcome, if_taken: IfTaken) {
         match setting {
             Setting::CounterGroup(group) => self.sources.select_counter_group(group),
             Setting::Groups(Some(path)) => load_derived_counters(path, self.controls.clone()),
@@ -194,7 +207,9 @@ impl Worker {
                     .ok();
             }
             Setting::Summary(None) => self.summary_file = None,
-            Setting::Record(Some(path)) => self.outputs.record(path, &self.config, outcome),
+            Setting::Record(Some(path)) => {
+                self.outputs.record(path, if_taken, &self.config, outcome)
+            }
             Setting::Record(None) => self.outputs.stop_recording(outcome),
             Setting::Listen(address) => self.outputs.listen(address, &self.config, outcome),
             _ => {}

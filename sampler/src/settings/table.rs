@@ -105,6 +105,8 @@ settings! {
     /// clockwise, for a panel that is mounted turned
     QuarterTurns rotate: u8 = "0", Network,
         |text| choice(text, &[("0", 0), ("90", 1), ("180", 2), ("270", 3)]);
+    /// a TrueType or OpenType file for [names in other scripts](overlay.md#names), tried before the system's
+    Font font: Option<Arc<Path>> = "off", App, |text| Ok(off_or_path(text)?.map(Arc::from));
     /// how long counters are averaged for
     Period period_ms: Duration = "100", Network, |text| number(text, 10..=10_000).map(Duration::from_millis);
     /// the frame time that the app aims for; the graph's line is otherwise at 16.7
@@ -142,6 +144,8 @@ settings! {
     RecordLimitBytes record_limit_mb: Option<u64> = "off", Owner, |text| off_or(text, megabytes);
     /// keeps this many of those files
     RecordKeep record_keep: Option<usize> = "off", Owner, |text| off_or(text, |text| number(text, 1..=100_000));
+    /// keeps the files of this many [earlier runs](captures.md#earlier-runs)
+    RecordKeepRuns record_keep_runs: Option<usize> = "off", AtStart, |text| off_or(text, |text| number(text, 0..=100_000));
     /// the folder in which a client over TCP may record
     RecordDir record_dir: Option<PathBuf> = "off", App, off_or_path;
     /// saves the seconds around each hitch in this folder; see [Hitches](hitches.md#the-flight-recorder)

@@ -1,6 +1,4 @@
 use std::collections::BTreeSet;
-use std::fs::File;
-use std::io::Read as _;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
@@ -8,11 +6,12 @@ use std::sync::atomic::AtomicU64;
 use arc_swap::ArcSwap;
 
 use crate::model::Text;
+use crate::os::Glance;
 use crate::settings::{Config, Setting};
 use crate::sorting;
 
 /// No kernel file of interest is longer. The rest of one that is, is left unread.
-const MAX_FILE_BYTES: u64 = 256 << 10;
+const MAX_FILE_BYTES: usize = 256 << 10;
 
 /// What the sampler has learnt that sources need.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -52,10 +51,9 @@ impl Context {
     /// The text of a file under the root, or why it cannot be had.
     pub fn read(&self, path: impl AsRef<Path>) -> Result<String, Text> {
         let path = self.root.join(path);
-        let mut bytes = Vec::with_capacity(4096);
-        match File::open(&path).and_then(|it| it.take(MAX_FILE_BYTES).read_to_end(&mut bytes)) {
+        match Glance::open(&path).map_err(Into::into).and_then(|it| it.read(MAX_FILE_BYTES)) {
             // A process's name can be any bytes.
-            Ok(_) => Ok(String::from_utf8_lossy(&bytes).into_owned()),
+            Ok(bytes) => Ok(String::from_utf8_lossy(&bytes).into_owned()),
             Err(error) => Err(format!("cannot read {}: {error}", path.display()).into()),
         }
     }
@@ -66,15 +64,36 @@ impl Context {
 
     /// The names in a folder under the root, sorted.
     pub fn entries(&self, folder: impl AsRef<Path>) -> Vec<String> {
-        let entries = self.root.join(folder).read_dir().into_iter().flatten().flatten();
-        let mut names: Vec<_> = entries.flat_map(|it| it.file_name().into_string()).collect();
+        let mut names = self.list(folder.as_ref(), |name| Some(name.to_owned()));
         sorting::sort_by(&mut names, Ord::cmp);
         names
     }
 
     /// The entries of a folder under the root that are numbers, such as processes or threads.
     pub(crate) fn numbered_entries(&self, folder: impl AsRef<Path>) -> impl Iterator<Item = u32> {
-        let entries = self.root.join(folder).read_dir().into_iter().flatten().flatten();
-        entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok())
+        self.list(folder.as_ref(), |name| name.parse().ok()).into_iter()
+    }
+
+    fn list<T>(&self, folder: &Path, pick: impl Fn(&str) -> Option<T>) -> Vec<T> {
+        let mut picked = Vec::new();
+        if let Ok(folder) = Glance::open(&self.root.join(folder)) {
+            folder.list(|_, name| {
+                picked.extend(name.to_str().ok().and_then(&pick));
+                true
+            });
+        }
+        picked
+    }
+
+    /// Whether `proc` numbers processes as the kernel and its drivers do. In a container that has
+    /// its own, the app's number there is some other process's.
+    pub(super) fn has_kernel_pids(&self) -> bool {
+        const FIRST_NAMESPACE: &str = "pid:[4026531836]";
+        let namespace = self.root.join("proc/self/ns/pid").read_link();
+        // It lists our number in each namespace from that of `proc` down to our own.
+        let status = self.read("proc/self/status").unwrap_or_default();
+        let numbers = status.lines().find_map(|line| line.strip_prefix("NSpid:"));
+        numbers.is_none_or(|numbers| numbers.split_whitespace().count() > 1)
+            || !namespace.is_ok_and(|name| name != Path::new(FIRST_NAMESPACE))
     }
 }

@@ -91,10 +91,13 @@ fn a_capture_cut_at_any_byte_gives_the_batches_before_the_cut() {
     let whole = read(&bytes).unwrap().0;
     let (mut count, mut clean_ends) = (0, 0);
     for length in 0..=bytes.len() {
-        let Ok((batches, warnings)) = read(&bytes[..length]) else {
+        let Ok((mut batches, warnings)) = read(&bytes[..length]) else {
             assert!(length < framing::HEADER_BYTES);
             continue;
         };
+        if !warnings.is_empty() && count > 0 {
+            assert!(batches.pop().unwrap().events[0].text.contains("the end of the capture"));
+        }
         assert!(batches.len() >= count && batches == whole[..batches.len()], "{length}");
         count = batches.len();
         clean_ends += usize::from(warnings.is_empty());

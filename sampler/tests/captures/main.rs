@@ -5,5 +5,6 @@
 mod format;
 mod recording;
 mod remote;
+mod reruns;
 mod sample;
 mod tunables;

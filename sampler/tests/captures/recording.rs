@@ -17,7 +17,7 @@ pub fn publish(text: &str) {
     tilescope_testkit::wait_for("the sampler", session::summary);
 }
 
-fn marks(path: &Path) -> Vec<String> {
+pub fn marks(path: &Path) -> Vec<String> {
     capture::open(path).unwrap().flat_map(|batch| batch.marks).map(|mark| mark.text).collect()
 }
 

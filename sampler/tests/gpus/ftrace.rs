@@ -49,6 +49,27 @@ fn lima_gets_load_per_process_from_a_private_instance() {
 }
 
 #[test]
+fn in_a_container_no_work_is_given_to_a_process_that_only_has_the_same_number() {
+    in_own_process(&[], || {
+        let tree = Tree::new();
+        tree.gpu(0, "lima");
+        tree.write("proc/905/status", "Name:\trender\nTgid:\t900\n");
+        tree.write("proc/self/status", "NSpid:\t900\n");
+        tree.link("proc/self/ns/pid", "pid:[4026532200]");
+        let instance = tree.trace_instance(std::process::id());
+        let mut rig = tracing(&tree);
+        let events = "905 0 drm_sched_job: entity=01, id=1, fence=0a, ring=pp, job count:0
+            61 0 drm_run_job: entity=01, id=1, fence=0a, ring=pp, job count:0
+            0 245000 drm_sched_process_job: fence=0a signaled";
+        std::fs::write(instance.join("trace_pipe"), trace(START_NS / 1000 + 100_000, events))
+            .unwrap();
+        let [device] = &rig.second()[..] else { panic!("not one device") };
+        assert_eq!((loads(device, Renderer), device.load_pct.get(Renderer)), (vec![], Some(25.0)));
+        assert_mentions(&rig.state("ftrace").remedy, "root=");
+    });
+}
+
+#[test]
 fn nothing_is_touched_unless_it_is_switched_on() {
     let tree = Tree::new();
     tree.write("sys/kernel/tracing/instances/other/trace_pipe", "");

@@ -47,6 +47,23 @@ fn the_saved_seconds_give_the_same_verdict() {
 }
 
 #[test]
+fn a_hitch_is_kept_however_many_blocks_a_frame_has() {
+    let (tree, mut app) = (Tree::new(), loading_maps(0));
+    for index in 0..300 {
+        let work = |app: &mut App| {
+            (0..4000).for_each(|_| app.block("tiny", |app| app.run(0.0005)));
+            app.block("load_map", |app| app.run(if index == 200 { 100.0 } else { 0.1 }));
+        };
+        app.frame_with(work, |_| {});
+    }
+    let [name] = &record(&app, tree.path(), "")[..] else { panic!("not one capture") };
+    let saved = Vec::from_iter(capture::open(tree.path().join(name)).unwrap());
+    assert!(saved.last().unwrap().end_ns - saved[0].start_ns >= 3 * SECOND_NS);
+    let summary = analyse(&saved).summary();
+    assert!(summary.dropped_events() > 0 && summary.to_json().contains("\"detail\":\"load_map\""));
+}
+
+#[test]
 fn the_rate_and_the_size_decide_which_hitches_are_saved() {
     let times = |settings| {
         let names = record(&loading_maps(6), Tree::new().path(), settings);

@@ -203,7 +203,7 @@ impl Counters {
             });
             // A long unit goes with the name, so that the figures keep their room.
             let title = entry.title(scene.catalog);
-            let (name, unit) = match entry.unit.chars().count() {
+            let (name, unit) = match format::columns(&entry.unit) {
                 0..=2 => (format!("  {title}"), &entry.unit[..]),
                 _ => (format!("  {title} ({})", entry.unit), ""),
             };

@@ -7,7 +7,7 @@ use super::axis::Axis;
 use super::spans::Brush;
 use crate::ui::scene::Scene;
 use crate::ui::selection::{HITCH, Note};
-use crate::ui::theme;
+use crate::ui::{format, theme};
 
 /// In the order of their starts. Of those that would be drawn alike, only one is given.
 pub(super) fn in_view(Scene { records, history, .. }: Scene<'_>, axis: Axis) -> Vec<Note> {
@@ -40,7 +40,7 @@ pub(super) fn in_view(Scene { records, history, .. }: Scene<'_>, axis: Axis) -> 
 pub(super) fn at(notes: &[Note], axis: Axis, x: f32) -> Option<&Note> {
     let begun = notes.iter().rev().filter(|note| axis.x_at(note.start_ns) <= x + 6.0);
     begun.into_iter().find(|note| {
-        let label_pt = label(note).chars().count() as f32 * theme::SMALL_ADVANCE_PT;
+        let label_pt = format::columns(&label(note)) as f32 * theme::SMALL_ADVANCE_PT;
         x <= axis.x_at(note.end_ns).max(axis.x_at(note.start_ns) + label_pt) + 6.0
     })
 }

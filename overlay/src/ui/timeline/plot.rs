@@ -59,7 +59,7 @@ impl Timeline {
         shared: &mut Shared,
     ) {
         let is_roomy = area.height() > 400.0;
-        let longest = rows.iter().map(|row| row.title.chars().count()).max().unwrap_or(0);
+        let longest = rows.iter().map(|row| format::columns(&row.title)).max().unwrap_or(0);
         let most_pt = (area.width() * 0.18).clamp(58.0, 160.0);
         let gutter_pt =
             (longest as f32 * theme::SMALL_ADVANCE_PT + 10.0).clamp(58.0, most_pt).round();
@@ -269,8 +269,8 @@ fn draw_title(ui: &Ui, painter: &egui::Painter, area: Rect, row: &Row) {
     let room = ((area.width() - 5.0) / theme::SMALL_ADVANCE_PT) as usize;
     // A title that does not fit on one line is cut in its first word, since its last tells most.
     let (first, rest) = row.title.split_once(' ').unwrap_or((&row.title, ""));
-    let text = match room.saturating_sub(rest.chars().count() + 1) {
-        _ if row.title.chars().count() <= room || rest.is_empty() => {
+    let text = match room.saturating_sub(format::columns(rest) + 1) {
+        _ if format::columns(&row.title) <= room || rest.is_empty() => {
             format::elided(&row.title, room)
         }
         _ if area.height() >= 22.0 => {

@@ -123,11 +123,11 @@ impl Brush<'_> {
             let short = name.strip_prefix("Frame ").filter(|_| matches!(lane, LaneKey::Frames(_)));
             let middle = short.map(|number| format!("{number}: {time}"));
             let fitting =
-                [Some(full), middle].into_iter().flatten().find(|it| it.chars().count() <= room);
+                [Some(full), middle].into_iter().flatten().find(|it| format::columns(it) <= room);
             let color = if strength < 1.0 { theme::FAINT } else { theme::BACKGROUND };
             let text = fitting.as_deref().or(short).unwrap_or(&name);
             // A stump of a name is only clutter, and one of a number misleads.
-            if text.chars().count() <= room || room >= 5 && short.is_none() {
+            if format::columns(text) <= room || room >= 5 && short.is_none() {
                 self.label(rect, text, color);
             }
         }

@@ -47,7 +47,9 @@ impl GpuEvidence {
             if all.is_empty() {
                 all = from_loads(frames, device);
             }
-            let own_pid = if all.iter().any(|work| work.pid == app) { app } else { WHOLE };
+            let is_software = catalog.devices.get(&device) == Some(&Device::SOFTWARE);
+            let own_pid =
+                if is_software || all.iter().any(|work| work.pid == app) { app } else { WHOLE };
             evidence.own.extend(all.iter().filter(|work| work.pid == own_pid));
             evidence.others.extend(all.iter().filter(|work| ![app, WHOLE].contains(&work.pid)));
             evidence.notes.extend(partial_renders(frames, device, &on_device));

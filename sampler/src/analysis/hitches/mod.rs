@@ -88,6 +88,15 @@ impl Hitches {
         waiting.filter_map(|index| self.hitch_at(index, around, catalog)).collect()
     }
 
+    /// The start of the first frame that has no verdict, which may be one that has yet to end.
+    pub fn unjudged_since_ns(&self) -> Option<u64> {
+        let steps = &self.trail.steps;
+        steps
+            .get(self.next)
+            .map(|step| step.frame.start_ns())
+            .or(steps.back().map(|step| step.frame.end_ns))
+    }
+
     /// All of the run, for a summary that may be the last.
     pub fn run_groups(&self, around: &Surroundings, catalog: &Catalog) -> Vec<HitchGroup> {
         let mut log = self.run.clone();

@@ -4,7 +4,6 @@ mod connection;
 
 use std::io::{self, Write as _};
 use std::net::{TcpListener, ToSocketAddrs as _};
-use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::fs::PermissionsExt as _;
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::PathBuf;
@@ -13,12 +12,14 @@ use std::time::Duration;
 
 use crossbeam_channel::{Receiver, Sender};
 use rustix::event::{PollFd, PollFlags};
+use rustix::net::SocketFlags;
 
 use self::connection::{Connection, Shared};
 use super::PATIENCE;
 use super::controls::{Controls, Outcome};
 use super::requests::Peer;
 use crate::address::{self, Address};
+use crate::os::Descriptor;
 use crate::remote::stream::Stream;
 use crate::remote::{MAX_CLIENTS, read_token};
 use crate::settings::Config;
@@ -49,6 +50,7 @@ impl Server {
         let (controls, config) = (controls.clone(), Arc::clone(config));
         let (running, finished) = crossbeam_channel::bounded::<()>(0);
         let started = UnixStream::pair().and_then(|(stop, stopped)| {
+            let (stop, stopped) = (Stream::unix(stop), Descriptor::new(stopped));
             os::spawn("ts-listen", move || {
                 let _running = running;
                 previous.into_iter().for_each(Self::finish);
@@ -61,7 +63,7 @@ impl Server {
                     Err(error) => outcome.tell(Err(format!("cannot listen at {address}: {error}"))),
                 }
             })?;
-            Ok(Self { stop: Stream::unix(stop), finished })
+            Ok(Self { stop, finished })
         });
         started.inspect_err(|error| diagnostics::warn(format_args!("cannot listen: {error}"))).ok()
     }
@@ -72,9 +74,10 @@ impl Server {
     }
 }
 
-enum Listener {
-    Tcp(TcpListener),
-    Unix(UnixListener, PathBuf),
+struct Listener {
+    socket: Descriptor,
+    /// That of a Unix socket.
+    path: Option<PathBuf>,
 }
 
 impl Listener {
@@ -101,7 +104,7 @@ impl Listener {
         if port == 0 {
             diagnostics::warn(format_args!("listening at {}", listener.local_addr()?));
         }
-        Ok((Self::Tcp(listener), token))
+        Ok((Self { socket: Descriptor::new(listener), path: None }, token))
     }
 
     fn unix(path: PathBuf) -> io::Result<Self> {
@@ -109,50 +112,39 @@ impl Listener {
         let listener = UnixListener::bind(&path)?;
         listener.set_nonblocking(true)?;
         std::fs::set_permissions(&path, std::fs::Permissions::from_mode(0o600))?;
-        Ok(Self::Unix(listener, path))
-    }
-
-    fn socket(&self) -> BorrowedFd<'_> {
-        match self {
-            Self::Tcp(listener) => listener.as_fd(),
-            Self::Unix(listener, _) => listener.as_fd(),
-        }
+        Ok(Self { socket: Descriptor::new(listener), path: Some(path) })
     }
 
     fn accept(&self, config: &Config) -> io::Result<(Stream, Peer)> {
-        match self {
-            Self::Tcp(listener) => {
-                let peer = Peer::Network { record_dir: config.record_dir.clone() };
-                Ok((Stream::tcp(listener.accept()?.0), peer))
-            }
-            Self::Unix(listener, _) => {
-                // The mode is set only after the bind, and someone may have connected in between.
-                let socket = listener.accept()?.0;
-                let user = rustix::net::sockopt::socket_peercred(&socket)?.uid;
-                if user != rustix::process::geteuid() && !user.is_root() {
-                    return Err(io::ErrorKind::PermissionDenied.into());
-                }
-                Ok((Stream::unix(socket), Peer::Owner))
-            }
+        let socket = rustix::net::accept_with(self.socket.get()?, SocketFlags::CLOEXEC)?;
+        if self.path.is_none() {
+            let peer = Peer::Network { record_dir: config.record_dir.clone() };
+            return Ok((Stream::tcp(socket.into()), peer));
         }
+        // The mode is set only after the bind, and someone may have connected in between.
+        let user = rustix::net::sockopt::socket_peercred(&socket)?.uid;
+        if user != rustix::process::geteuid() && !user.is_root() {
+            return Err(io::ErrorKind::PermissionDenied.into());
+        }
+        Ok((Stream::unix(socket.into()), Peer::Owner))
     }
 
-    /// Returns false once `stopped` is closed.
-    fn wait(&self, stopped: &UnixStream) -> bool {
-        let mut sockets =
-            [self.socket(), stopped.as_fd()].map(|it| PollFd::from_borrowed_fd(it, PollFlags::IN));
-        rustix::io::retry_on_intr(|| rustix::event::poll(&mut sockets, None)).is_ok()
-            && sockets[0].revents() & PollFlags::NVAL == PollFlags::empty()
-            && sockets[1].revents().is_empty()
+    /// Returns false once the other end of `stopped` is closed.
+    fn wait(&self, stopped: &Descriptor) -> io::Result<bool> {
+        let sockets = || io::Result::Ok([self.socket.get()?, stopped.get()?]);
+        let mut events = sockets()?.map(|it| PollFd::from_borrowed_fd(it, PollFlags::IN));
+        rustix::io::retry_on_intr(|| rustix::event::poll(&mut events, None))?;
+        sockets().map(|_| events[1].revents().is_empty())
     }
 
-    fn serve(self, shared: Shared, config: &Config, stopped: &UnixStream) {
+    fn serve(self, shared: Shared, config: &Config, stopped: &Descriptor) {
         // Every client's thread wakes at each batch, and would take the render thread's core.
         os::lower_priority();
         let shared = Arc::new(shared);
         let (connected, all_gone): (Sender<()>, _) = crossbeam_channel::bounded(0);
         let mut connections: Vec<Weak<Connection>> = Vec::new();
-        while self.wait(stopped) {
+        let warn = |error: &_| diagnostics::warn(format_args!("stopped listening: {error}"));
+        while self.wait(stopped).inspect_err(warn).unwrap_or(false) {
             let Ok((mut stream, peer)) = self.accept(config) else {
                 // The process may be out of descriptors, and then the poll would spin.
                 std::thread::sleep(Duration::from_millis(50));
@@ -174,7 +166,7 @@ impl Listener {
 
 impl Drop for Listener {
     fn drop(&mut self) {
-        if let Self::Unix(_, path) = self {
+        if let Some(path) = &self.path {
             let _ = std::fs::remove_file(path);
         }
     }

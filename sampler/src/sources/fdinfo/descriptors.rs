@@ -1,14 +1,16 @@
 //! Finds the descriptors that lead to GPUs, without opening any of them or their fdinfo.
 
-use std::ffi::{CString, OsStr};
+use std::ffi::{CStr, CString, OsStr};
+use std::os::fd::BorrowedFd;
 use std::os::unix::ffi::OsStrExt as _;
 
-use rustix::fs::{AtFlags, Dir, FileType, Mode, OFlags};
+use rustix::fs::{AtFlags, FileType};
 use rustix::io::Errno;
 
 use super::super::Context;
 use super::super::gpus::node_number;
 use crate::model::Text;
+use crate::os::Glance;
 
 /// Descriptors are listed from the lowest, and a GPU is opened early.
 const MAX_SEARCHED: usize = 65_536;
@@ -24,35 +26,32 @@ pub(super) struct Descriptor {
 
 /// A process's DRM descriptors, and how many descriptors were looked at.
 pub(super) fn search(context: &Context, pid: u32) -> Result<(Vec<Descriptor>, usize), Errno> {
-    let flags = OFlags::RDONLY | OFlags::DIRECTORY | OFlags::CLOEXEC;
-    let path = context.root.join(format!("proc/{pid}/fd"));
-    let mut folder = Dir::new(rustix::fs::open(path, flags, Mode::empty())?)?;
-    let (mut found, mut count) = (Vec::new(), 0);
-    let mut buffer = [0; 64];
-    while count < MAX_SEARCHED
-        && let Some(Ok(entry)) = folder.read()
-    {
-        let name = entry.file_name();
-        let Some(number) = name.to_str().ok().and_then(|it| it.parse().ok()) else { continue };
+    let (mut found, mut count, mut result) = (Vec::new(), 0, Ok(()));
+    Glance::open(&context.root.join(format!("proc/{pid}/fd")))?.list(|folder, name| {
+        let Some(number) = name.to_str().ok().and_then(|it| it.parse().ok()) else { return true };
         count += 1;
-        let link = match rustix::fs::readlinkat_raw(folder.fd()?, name, &mut buffer[..]) {
-            Ok(length) => &buffer[..length],
-            Err(Errno::ACCESS) => return Err(Errno::ACCESS),
-            Err(_) => continue,
-        };
-        let node_name = link.strip_prefix(b"/dev/dri/").and_then(|it| str::from_utf8(it).ok());
-        let Some(named) = node_name.and_then(node_number) else { continue };
-        // A container can give a node another GPU's name, but not its device number.
-        let status = rustix::fs::statat(folder.fd()?, name, AtFlags::empty()).ok();
-        let is_device = |mode| FileType::from_raw_mode(mode) == FileType::CharacterDevice;
-        let node = match status.filter(|it| is_device(it.st_mode)).map(|it| it.st_rdev) {
-            Some(device) if rustix::fs::major(device) != DRM_MAJOR => continue,
-            Some(device) => rustix::fs::minor(device),
-            None => named,
-        };
-        found.extend(CString::new(link).map(|link| Descriptor { number, link, node }));
-    }
-    Ok((found, count))
+        let mut buffer = [0; 64];
+        match rustix::fs::readlinkat_raw(folder, name, &mut buffer[..]) {
+            Ok(length) => found.extend(describe(folder, name, number, &buffer[..length])),
+            Err(Errno::ACCESS) => result = Err(Errno::ACCESS),
+            Err(_) => {}
+        }
+        result.is_ok() && count < MAX_SEARCHED
+    });
+    result.map(|()| (found, count))
+}
+
+fn describe(folder: BorrowedFd<'_>, name: &CStr, number: u32, link: &[u8]) -> Option<Descriptor> {
+    let named = node_number(str::from_utf8(link.strip_prefix(b"/dev/dri/")?).ok()?)?;
+    // A container can give a node another GPU's name, but not its device number.
+    let status = rustix::fs::statat(folder, name, AtFlags::empty()).ok();
+    let is_device = |mode| FileType::from_raw_mode(mode) == FileType::CharacterDevice;
+    let node = match status.filter(|it| is_device(it.st_mode)).map(|it| it.st_rdev) {
+        Some(device) if rustix::fs::major(device) != DRM_MAJOR => return None,
+        Some(device) => rustix::fs::minor(device),
+        None => named,
+    };
+    Some(Descriptor { number, link: CString::new(link).ok()?, node })
 }
 
 impl Descriptor {

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use super::super::Context;
+use crate::os::Descriptor;
 
 const MOUNTS: [&str; 2] = ["sys/kernel/tracing", "sys/kernel/debug/tracing"];
 const PREFIX: &str = "tilescope-";
@@ -42,7 +43,7 @@ struct Folder(PathBuf);
 
 impl Drop for Folder {
     fn drop(&mut self) {
-        // A forked child may hold the files open, which keeps the folder but must not keep tracing.
+        // Another process may hold the files open, which keeps the folder but must not keep tracing.
         let _ = self.set("events/enable", "0");
         let _ = std::fs::remove_dir(&self.0);
     }
@@ -60,9 +61,9 @@ impl Folder {
 
 /// The kernel refuses to remove an instance with open files, so the folder is dropped last.
 pub(super) struct Instance {
-    pub pipe: File,
+    pub pipe: Descriptor,
     /// When this closes, even by a crash, the kernel stops the trace and frees its buffer.
-    _free_buffer: Option<File>,
+    _free_buffer: Option<Descriptor>,
     /// The groups of events that are on.
     pub systems: Vec<&'static str>,
     _folder: Folder,
@@ -113,7 +114,7 @@ impl Instance {
     fn start(folder: Folder) -> Result<Self, Failure> {
         let path = folder.0.join("trace_pipe");
         let pipe = File::options().read(true).custom_flags(libc::O_NONBLOCK).open(&path);
-        let pipe = pipe.map_err(|error| failure("open", &path, &error))?;
+        let pipe = pipe.map(Descriptor::new).map_err(|error| failure("open", &path, &error))?;
         let require = |file: &str, value| {
             folder.set(file, value).map_err(|error| failure("write", &folder.0.join(file), &error))
         };
@@ -122,7 +123,7 @@ impl Instance {
         // Without these, owners come from /proc, and a crash leaves the trace for the next sweep.
         let _ = folder.set("options/record-tgid", "1");
         let _ = folder.set("options/disable_on_free", "1");
-        let free_buffer = folder.open("free_buffer").ok();
+        let free_buffer = folder.open("free_buffer").map(Descriptor::new).ok();
 
         let enable = |event: &&&str| folder.set(&format!("events/{event}/enable"), "1").is_ok();
         let mut systems =

@@ -32,6 +32,7 @@ const ROGUE_HINT: &str = "if no task appears, switch on the driver's hint Enable
 
 pub(super) struct Ftrace {
     context: Context,
+    has_kernel_pids: bool,
     instance: Result<Instance, Failure>,
     tracer: Option<Tracer>,
     /// The start of a line whose end has not come.
@@ -42,7 +43,13 @@ impl Ftrace {
     pub fn new(context: Context) -> Self {
         let off = ("it is switched off".to_owned(), "as root, use ftrace=on or --ftrace");
         let instance = if context.config.ftrace { Instance::create(&context) } else { Err(off) };
-        Self { context, instance, tracer: None, unread: Vec::new() }
+        Self {
+            has_kernel_pids: context.has_kernel_pids(),
+            context,
+            instance,
+            tracer: None,
+            unread: Vec::new(),
+        }
     }
 }
 
@@ -66,6 +73,9 @@ impl Source for Ftrace {
             lost: tracer.jobs.lost,
             ..SourceState::working(NAME, format!("the events of {}", instance.systems.join(", ")))
         });
+        if !self.has_kernel_pids {
+            report.forget_processes();
+        }
     }
 
     fn min_poll_interval(&self) -> Option<Duration> {

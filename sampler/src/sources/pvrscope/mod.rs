@@ -28,6 +28,7 @@ const NO_PACKETS: &str = "load per process needs timing packets, which came with
 
 pub(super) struct PvrScope {
     context: Context,
+    has_kernel_pids: bool,
     gpus: Vec<Gpu>,
     connection: Result<Connection, Failure>,
     counters: Counters,
@@ -45,6 +46,7 @@ impl PvrScope {
         let connection = Connection::open();
         Self {
             gpus: if connection.is_ok() { gpus::find(&context) } else { Vec::new() },
+            has_kernel_pids: context.has_kernel_pids(),
             context,
             connection,
             counters: Counters::default(),
@@ -140,6 +142,9 @@ impl Source for PvrScope {
         }
         if let Ok(connection) = &self.connection {
             report.state(self.state(connection));
+        }
+        if !self.has_kernel_pids {
+            report.forget_processes();
         }
     }
 

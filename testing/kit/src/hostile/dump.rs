@@ -68,7 +68,7 @@ impl Dumper {
         }
         let per_unit =
             [glow::TEXTURE_BINDING_2D, glow::TEXTURE_BINDING_CUBE_MAP, glow::SAMPLER_BINDING];
-        add(&[0, 1, 2, 3].map(Getter::OnTextureUnit), &per_unit);
+        add(&[0, 1, 2, 3, 31].map(Getter::OnTextureUnit), &per_unit);
         assert!(keys.len() > 300, "the driver answered only {} questions", keys.len());
         Self(keys)
     }

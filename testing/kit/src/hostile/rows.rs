@@ -61,6 +61,18 @@ table! {
         gl.active_texture(glow::TEXTURE2);
         texture(gl, 4);
     };
+    "a texture and a sampler on every unit", "3" => |gl| {
+        let (sampler, picture) = (gl.create_sampler().ok(), Some(texture(gl, 2)));
+        for unit in (0..32).rev() {
+            gl.active_texture(glow::TEXTURE0 + unit);
+            gl.bind_texture(TEXTURE_2D, picture);
+            gl.bind_sampler(unit, sampler);
+        }
+    };
+    "a window with no draw buffer", "3" => |gl| gl.draw_buffers(&[glow::NONE]);
+    "a small bounding box", "GL_OES_primitive_bounding_box" => |_| {
+        gl!(PrimitiveBoundingBoxOES(0.0 => f32, 0.0 => f32, 0.0 => f32, 1.0 => f32, 0.5 => f32, 0.5 => f32, 0.5 => f32, 1.0 => f32));
+    };
     "framebuffers bound, and a viewport of one pixel" => |gl| {
         framebuffer(gl, glow::FRAMEBUFFER);
         gl.viewport(0, 0, 1, 1);
@@ -166,6 +178,9 @@ table! {
         gl.begin_transform_feedback(glow::TRIANGLES);
     };
     skip "a program that awaits deletion" => |gl| gl.delete_program(gl.get_parameter_program(glow::CURRENT_PROGRAM).unwrap());
+    skip "a count of vertices", "GL_ARB_pipeline_statistics_query" => |gl| {
+        gl.begin_query(glow::VERTICES_SUBMITTED, gl.create_query().unwrap());
+    };
     skip "an occlusion query", "3", "GL_EXT_occlusion_query_boolean" => |gl| {
         gl.begin_query(glow::ANY_SAMPLES_PASSED, gl.create_query().unwrap());
     };

@@ -2,9 +2,19 @@
 
 #![allow(unsafe_code)]
 
+mod descriptor;
+mod heap;
+mod threads;
+
 use std::ffi::CStr;
 use std::mem::MaybeUninit;
-use std::thread::JoinHandle;
+
+pub use descriptor::Descriptor;
+pub(crate) use descriptor::{Glance, close_all_in_forked_child};
+pub use heap::Heap;
+pub(crate) use heap::has_own_heap;
+pub(crate) use threads::are_ours_alone;
+pub use threads::{lower_priority, spawn, without_float_traps};
 
 // The fields are 32 bits wide on some boards.
 #[allow(clippy::unnecessary_cast)]
@@ -108,69 +118,12 @@ pub(crate) fn jiffy_ns() -> u64 {
     1_000_000_000 / system_constant(libc::_SC_CLK_TCK)
 }
 
-/// Starts a thread that takes none of the host's signals and survives a panic in `work`.
-pub fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> std::io::Result<JoinHandle<()>> {
-    let mut blocked = MaybeUninit::<libc::sigset_t>::zeroed();
-    let mut previous = MaybeUninit::<libc::sigset_t>::zeroed();
-    // SAFETY: both pointers are valid for one signal set. The new thread inherits the mask.
-    unsafe {
-        libc::sigfillset(blocked.as_mut_ptr());
-        // A fault must still reach the host's crash handler.
-        for fault in [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE, libc::SIGSYS] {
-            libc::sigdelset(blocked.as_mut_ptr(), fault);
-        }
-        libc::pthread_sigmask(libc::SIG_SETMASK, blocked.as_ptr(), previous.as_mut_ptr());
-    }
-    let label = format!("the thread {name}");
-    let thread = std::thread::Builder::new().name(name.to_owned()).spawn(move || {
-        crate::diagnostics::contain(&label, work);
-    });
-    // SAFETY: `previous` was filled in above.
-    unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, previous.as_ptr(), std::ptr::null_mut()) };
-    thread
-}
-
 /// Registers what runs at `exit` and in the child of a `fork`.
 pub(crate) fn on_exit_and_fork(at_exit: extern "C" fn(), in_child: extern "C" fn()) {
     // SAFETY: both are plain functions, and libc forgets them if this library is unloaded.
     unsafe {
         libc::atexit(at_exit);
         libc::pthread_atfork(None, None, Some(in_child));
-    }
-}
-
-/// Our handler of a signal. Dropping it brings back the one that it replaced.
-pub(crate) struct SignalHandler {
-    number: libc::c_int,
-    ours: libc::sighandler_t,
-    replaced: libc::sigaction,
-}
-
-impl SignalHandler {
-    /// `handler` must be safe to run in one.
-    pub fn install(number: libc::c_int, handler: extern "C" fn(libc::c_int)) -> Self {
-        let ours = handler as libc::sighandler_t;
-        // SAFETY: all zeroes is a valid action with an empty mask, and the handler is a plain function.
-        unsafe {
-            let [mut action, mut replaced]: [libc::sigaction; 2] = std::mem::zeroed();
-            (action.sa_sigaction, action.sa_flags) = (ours, libc::SA_RESTART);
-            libc::sigaction(number, &action, &mut replaced);
-            Self { number, ours, replaced }
-        }
-    }
-}
-
-impl Drop for SignalHandler {
-    fn drop(&mut self) {
-        // SAFETY: all zeroes is a valid action, and the one that is put back came from the kernel.
-        unsafe {
-            let mut current: libc::sigaction = std::mem::zeroed();
-            libc::sigaction(self.number, std::ptr::null(), &mut current);
-            // The app may have installed its own since.
-            if current.sa_sigaction == self.ours {
-                libc::sigaction(self.number, &self.replaced, std::ptr::null_mut());
-            }
-        }
     }
 }
 
@@ -204,16 +157,5 @@ pub(crate) fn dismiss_injected_copy(own_static: *const libc::c_void) {
         if let Ok(stand_down) = process.get::<StandDown>(c"tilescope_preload_stand_down") {
             stand_down(own_static);
         }
-    }
-}
-
-/// Makes the calling thread, and those that it starts, give way to the host's when cores are short.
-pub fn lower_priority() {
-    const NICENESS: libc::c_int = 10;
-    // SAFETY: all zeroes is valid for this policy, and on Linux both calls affect only this thread.
-    unsafe {
-        // A batch thread preempts nothing when it wakes.
-        libc::pthread_setschedparam(libc::pthread_self(), libc::SCHED_BATCH, &std::mem::zeroed());
-        libc::setpriority(libc::PRIO_PROCESS, 0, NICENESS);
     }
 }

@@ -1,0 +1,44 @@
+//! A character that no font has is drawn as its number, in two rows of small hexadecimal digits.
+
+use egui::epaint::text::{GlyphBitmap, GlyphRasterizer, GlyphRasterizerRequest, RasterizedGlyph};
+use egui::{Color32, ColorImage, vec2};
+
+/// Five rows of three dots, an octal digit for each row.
+const DIGITS: [u16; 16] = [
+    0o75557, 0o26227, 0o71747, 0o71317, 0o55711, 0o74716, 0o74757, 0o71222, 0o75757, 0o75717,
+    0o25755, 0o65656, 0o34443, 0o65556, 0o74647, 0o74644,
+];
+/// With the gap.
+const DIGIT_DOTS: [usize; 2] = [4, 6];
+/// Of one cluster, such as a letter with its marks.
+const MAX_CHARACTERS: usize = 8;
+
+pub(super) fn rasterizer() -> GlyphRasterizer {
+    GlyphRasterizer::new("codes", |request: &GlyphRasterizerRequest<'_>| Some(draw(request)))
+}
+
+fn draw(request: &GlyphRasterizerRequest<'_>) -> RasterizedGlyph {
+    // Each column has an upper and a lower digit. An empty one follows each character.
+    let mut columns = Vec::new();
+    for code in request.cluster.chars().take(MAX_CHARACTERS).map(u32::from) {
+        let count = if code > 0xFFFF { 3 } else { 2 };
+        let digit = |place: u32| DIGITS[(code >> (4 * place)) as usize % 16];
+        columns.extend((0..count).rev().map(|place| [digit(place + count), digit(place)]));
+        columns.push([0, 0]);
+    }
+    let dot_px = (request.font_size_px / 11.0 + 0.25).max(1.0) as usize;
+    let [width, height] = [columns.len() * DIGIT_DOTS[0] * dot_px, 2 * DIGIT_DOTS[1] * dot_px];
+    let pixel = |index: usize| {
+        let (x, y) = (index % width / dot_px, index / width / dot_px);
+        let digit = columns[x / DIGIT_DOTS[0]][y / DIGIT_DOTS[1]];
+        let (x, y) = (x % DIGIT_DOTS[0], y % DIGIT_DOTS[1]);
+        let is_lit = x < 3 && y < 5 && digit >> (14 - 3 * y - x) & 1 == 1;
+        if is_lit { Color32::WHITE } else { Color32::TRANSPARENT }
+    };
+    let image = ColorImage::new([width, height], (0..width * height).map(pixel).collect());
+    let offset_px = vec2(2.0, -9.0) * dot_px as f32;
+    RasterizedGlyph {
+        bitmap: GlyphBitmap { image, offset_px, is_color: false },
+        advance_px: width as f32,
+    }
+}
