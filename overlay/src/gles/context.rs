@@ -35,6 +35,9 @@ pub(super) struct Gl {
     pub counting_queries: Vec<u32>,
     pub has_pixel_local_storage: bool,
     pub has_window_rectangles: bool,
+    /// panfrost compresses RGBA8 textures, so it fills one with a GPU job of its own. It leaves
+    /// signed ones alone.
+    pub flushes_for_plain_uploads: bool,
     has_srgb_switch: bool,
     can_query_attachments: bool,
     is_es: bool,
@@ -125,6 +128,8 @@ impl Gl {
             counting_queries: counting_queries.into_iter().chain(statistics).flatten().collect(),
             has_pixel_local_storage: driver.has_any(&["GL_EXT_shader_pixel_local_storage"]),
             has_window_rectangles: driver.has_any(&["GL_EXT_window_rectangles"]),
+            flushes_for_plain_uploads: driver.renderer.contains("Panfrost")
+                && driver.has(&[Es(3, 0), Desktop(3, 1)]),
             has_srgb_switch: desktop && is_3 || driver.has_any(&["GL_EXT_sRGB_write_control"]),
             can_query_attachments: is_3,
             is_es: driver.is_es,

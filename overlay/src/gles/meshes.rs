@@ -30,6 +30,8 @@ thread_local! {
 struct Real {
     texture_unit: u32,
     uniform: unsafe extern "system" fn(i32, i32),
+    has_signed_atlas: bool,
+    tex_image: unsafe extern "system" fn(u32, i32, i32, i32, i32, i32, u32, u32, *const c_void),
     buffer_data: unsafe extern "system" fn(u32, isize, *const c_void, u32),
     draw_elements: unsafe extern "system" fn(u32, i32, u32, *const c_void),
 }
@@ -54,6 +56,32 @@ extern "system" fn upload_short_indices(
         let indices = std::slice::from_raw_parts(data.cast::<u32>(), bytes as usize / 4);
         let short = Vec::from_iter(indices.iter().map(|index| *index as u16));
         (real.buffer_data)(target, bytes / 2, short.as_ptr().cast(), usage);
+    }
+}
+
+extern "system" fn upload_atlas(
+    target: u32,
+    level: i32,
+    stored: i32,
+    width: i32,
+    height: i32,
+    border: i32,
+    format: u32,
+    kind: u32,
+    data: *const c_void,
+) {
+    let Some(real) = PAINTING.get() else { return };
+    // SAFETY: the context is current, and the data has four bytes for each pixel.
+    unsafe {
+        let upload = |stored, kind, data| {
+            (real.tex_image)(target, level, stored, width, height, border, format, kind, data)
+        };
+        if !real.has_signed_atlas {
+            return upload(stored, kind, data);
+        }
+        let bytes = std::slice::from_raw_parts(data.cast::<u8>(), (4 * width * height) as usize);
+        let halved = Vec::from_iter(bytes.iter().map(|byte| byte / 2));
+        upload(glow::RGBA8_SNORM as i32, glow::BYTE, halved.as_ptr().cast());
     }
 }
 
@@ -93,6 +121,7 @@ fn stand_in(name: &str) -> Option<*const c_void> {
         "glGetError" => no_error as _,
         "glEnable" | "glDisable" | "glBindVertexArray" | "glActiveTexture" => ignore_1 as _,
         "glUniform1i" => sample_our_unit as _,
+        "glTexImage2D" => upload_atlas as _,
         "glBufferData" => upload_short_indices as _,
         "glDrawElements" => draw_short_indices as _,
         "glBlendEquationSeparate" => ignore_2 as _,
@@ -132,6 +161,15 @@ impl Meshes {
 
     /// Paints into the bound framebuffer, whose size is the picture's.
     pub fn paint(&mut self, guard: &mut Guard<'_>, picture: &Picture) {
+        let gl = guard.gl;
+        PAINTING.set(Some(Real {
+            texture_unit: gl.texture_unit,
+            uniform: gl.Uniform1i,
+            has_signed_atlas: gl.flushes_for_plain_uploads,
+            tex_image: gl.TexImage2D,
+            buffer_data: gl.BufferData,
+            draw_elements: gl.DrawElements,
+        }));
         if !Arc::ptr_eq(&self.uploaded_atlas, &picture.atlas) {
             // Whole, so that the driver can give it new storage and need not wait for its readers.
             let atlas = ImageData::Color(Arc::clone(&picture.atlas));
@@ -144,13 +182,6 @@ impl Meshes {
         take_attributes(guard, self.vertex_array);
         guard.set(State::Switch(glow::SCISSOR_TEST, true));
         guard.keep(State::Scissor([0; 4]));
-        let gl = guard.gl;
-        PAINTING.set(Some(Real {
-            texture_unit: gl.texture_unit,
-            uniform: gl.Uniform1i,
-            buffer_data: gl.BufferData,
-            draw_elements: gl.DrawElements,
-        }));
         let scale = picture.layout.pixels_per_point();
         let [width, height] = picture.size_px.map(|side| side as f32);
         for primitive in &picture.primitives {

@@ -12,6 +12,7 @@ thread_local! {
     /// Each call's name and first argument.
     static LOG: RefCell<Vec<(&'static str, u32)>> = RefCell::default();
     pub static EXTENSIONS: Cell<Option<&'static CStr>> = Cell::default();
+    pub static RENDERER: Cell<Option<&'static CStr>> = Cell::default();
     pub static HIDDEN_EXTENSION: Cell<Option<&'static str>> = Cell::default();
     pub static MAX_TEXTURE_PX: Cell<Option<i32>> = Cell::default();
 }
@@ -29,6 +30,7 @@ extern "system" fn get_string(name: u32) -> *const c_char {
     // SAFETY: the argument is the caller's own, and a string from GL ends in a zero.
     let real = unsafe { CStr::from_ptr(gl!(GetString(name => u32) -> *const c_char)) };
     match (name, EXTENSIONS.get(), HIDDEN_EXTENSION.get()) {
+        (glow::RENDERER, ..) => RENDERER.get().unwrap_or(real).as_ptr(),
         (glow::EXTENSIONS, Some(posed), _) => posed.as_ptr(),
         (glow::EXTENSIONS, _, Some(hidden)) => {
             CString::new(real.to_string_lossy().replace(hidden, "")).unwrap().into_raw()

@@ -1,4 +1,4 @@
-use crate::logging_loader::{EXTENSIONS, MAX_TEXTURE_PX, loader, take_log};
+use crate::logging_loader::{EXTENSIONS, MAX_TEXTURE_PX, RENDERER, loader, take_log};
 use crate::*;
 
 #[test]
@@ -57,6 +57,18 @@ fn a_bare_es_2_driver_is_asked_nothing_newer() {
                 ),
             }
         }
+    });
+}
+
+#[test]
+fn the_signed_atlas_for_panfrost_gives_the_same_picture() {
+    with_stopped_clock(&[], || {
+        let context = Context::new([480, 272]);
+        let [plain, signed] = [c"Mali-G52", c"Mali-G52 r1 (Panfrost)"].map(|renderer| {
+            RENDERER.set(Some(renderer));
+            frame(&context, &mut overlay_with(loader))
+        });
+        assert!(signed.shows_hud() && plain.difference(&signed) == 1);
     });
 }
 

@@ -10,7 +10,9 @@ use std::os::fd::{AsFd, AsRawFd as _, BorrowedFd, IntoRawFd as _, OwnedFd, RawFd
 use std::path::Path;
 use std::sync::atomic::{AtomicI32, AtomicU64, Ordering::SeqCst};
 
+use rustix::buffer::spare_capacity;
 use rustix::fs::{Mode, OFlags, RawDir};
+use rustix::io::{Errno, pread, read};
 use rustix::process::{Resource, getrlimit};
 
 const CLOSED: &str = "the app has closed its descriptor";
@@ -134,18 +136,25 @@ impl Glance {
         unsafe { BorrowedFd::borrow_raw(self.number) }
     }
 
+    fn is_ours(&self) -> bool {
+        let is_marked = |flags: OFlags| flags & (Self::MARK | OFlags::RWMODE) == Self::MARK;
+        rustix::fs::fcntl_getfl(self.descriptor()).is_ok_and(is_marked)
+    }
+
     /// By position, which takes nothing from a pipe and moves no file of the host's.
     pub fn read(&self, limit_bytes: usize) -> io::Result<Vec<u8>> {
         let mut bytes = Vec::new();
         while bytes.len() < limit_bytes {
             bytes.reserve(2048);
             let offset = bytes.len() as u64;
-            if rustix::io::pread(
-                self.descriptor(),
-                rustix::buffer::spare_capacity(&mut bytes),
-                offset,
-            )? == 0
-            {
+            let count = match pread(self.descriptor(), spare_capacity(&mut bytes), offset) {
+                // Many files in debugfs have no position.
+                Err(Errno::SPIPE) if self.is_ours() => {
+                    read(self.descriptor(), spare_capacity(&mut bytes))
+                }
+                result => result,
+            };
+            if count? == 0 {
                 break;
             }
         }
@@ -168,8 +177,7 @@ impl Glance {
 
 impl Drop for Glance {
     fn drop(&mut self) {
-        let is_marked = |flags: OFlags| flags & (Self::MARK | OFlags::RWMODE) == Self::MARK;
-        if rustix::fs::fcntl_getfl(self.descriptor()).is_ok_and(is_marked) {
+        if self.is_ours() {
             // SAFETY: it is the one that we opened.
             unsafe { libc::close(self.number) };
         }
