@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 
 use serde::Serialize;
-use tilescope_sampler::analysis::{DeviceView, FrameRate, Lookup, SeriesKey, SeriesStore, Spread};
+use tilescope_sampler::analysis::{
+    DeviceView, FrameRate, Lookup, SeriesKey, SeriesStore, Spread, thin_short_lives,
+};
 use tilescope_sampler::clock::to_seconds;
 use tilescope_sampler::model::{Batch, Catalog, EventKind};
 
@@ -24,6 +26,8 @@ pub struct Interval {
 struct Arrivals {
     /// With the time that the samples cover.
     series: BTreeMap<SeriesKey, (Spread, u64)>,
+    /// That time with the gaps.
+    listed_ns: BTreeMap<SeriesKey, u64>,
     /// By surface.
     frames: BTreeMap<u32, FrameRate>,
     data_loss: BTreeMap<String, u64>,
@@ -71,11 +75,16 @@ impl Intervals {
     /// Closes the interval, unless it is empty.
     pub fn finish(&mut self) -> Option<Interval> {
         let length_ns = self.end_ns.checked_sub(self.start_ns).filter(|ns| *ns > 0)?;
-        let Arrivals { series, frames, data_loss } = std::mem::take(&mut self.arrivals);
+        let Arrivals { series, listed_ns, frames, data_loss } = std::mem::take(&mut self.arrivals);
         let mut values = self.latest.values(self.start_ns, self.end_ns, &self.catalog);
         values.extend(series.iter().map(|(key, (spread, _))| (*key, spread.mean())));
         let app_fps = frames.values().max_by_key(|rate| rate.frames).and_then(|rate| rate.fps());
-        let measured_ns = |key| series.get(&key).map_or(length_ns, |(_, ns)| *ns);
+        let listed_ns = |key| listed_ns.get(&key).copied().unwrap_or(0);
+        let shares = thin_short_lives(&mut values, &self.catalog, listed_ns);
+        let measured_ns = |key| {
+            let own_ns = series.get(&key).map_or(length_ns, |(_, ns)| *ns);
+            (own_ns as f64 / shares.get(&key).unwrap_or(&1.0)) as u64
+        };
         let lookup = Lookup { catalog: &self.catalog, values: &values };
         let devices = lookup.devices(app_fps, measured_ns);
         self.start_ns = self.end_ns;
@@ -90,9 +99,12 @@ impl Arrivals {
         for sample in &batch.samples {
             let (spread, total_ns) = self.series.entry((sample.counter, sample.pid)).or_default();
             spread.add(sample, 0, u64::MAX);
+            let length_ns = sample.end_ns.saturating_sub(sample.start_ns);
             if sample.mean.is_finite() {
-                *total_ns = total_ns.saturating_add(sample.end_ns.saturating_sub(sample.start_ns));
+                *total_ns = total_ns.saturating_add(length_ns);
             }
+            let listed_ns = self.listed_ns.entry((sample.counter, sample.pid)).or_default();
+            *listed_ns = listed_ns.saturating_add(length_ns);
         }
         for frame in &batch.frames {
             self.frames.entry(frame.surface).or_default().add(frame.duration_ns);

@@ -1,5 +1,6 @@
 //! The commands for a shell on the board.
 
+mod bundle;
 mod intervals;
 mod local;
 mod probe;

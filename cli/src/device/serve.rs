@@ -43,13 +43,14 @@ pub fn run(Arguments { address, token_file, set, machine }: Arguments) -> Result
     let is_listen = |setting: &Setting| matches!(setting, Setting::Listen(_));
     ensure!(!outputs.iter().any(is_listen), "give the address by itself: tilescope serve ADDRESS");
     outputs.insert(0, Setting::Listen(Some(address.clone())));
-    settings.splice(..0, machine.settings()?);
+    let (options, _replay) = machine.options()?;
+    settings.splice(..0, options.settings);
     // A trace must be cleaned up on a hang-up too. Otherwise that is left to `nohup`.
     let hang_up = settings.contains(&Setting::Ftrace(true)).then_some(SIGHUP);
     let mut signals = Signals::new([SIGINT, SIGTERM].into_iter().chain(hang_up))?;
     settings.extend(token_file.map(Some).map(Setting::TokenFile));
-    let sampler = Sampler::start(Options { settings, ..Options::default() })
-        .context("cannot start sampling")?;
+    let sampler =
+        Sampler::start(Options { settings, ..options }).context("cannot start sampling")?;
     let opened = outputs.into_iter().try_for_each(|output| sampler.change(output));
     if opened.is_ok() {
         // The sampler has named the port that it picked.

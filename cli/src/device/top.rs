@@ -55,7 +55,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
     }
     let periods = arguments.interval.div_duration_f64(LONGEST_PERIOD).ceil();
     let period = arguments.interval.div_f64(periods.max(PERIODS_PER_INTERVAL));
-    show(arguments, arguments.machine.sample(period.max(SHORTEST_PERIOD))?.map(Ok))
+    show(arguments, arguments.machine.sample(period.max(SHORTEST_PERIOD), None)?.map(Ok))
 }
 
 /// Prints any stream of batches, until it ends or the count is reached.

@@ -1,5 +1,6 @@
 //! `tilescope probe` and `tilescope top`, as a script would run them.
 
+mod bundle;
 mod drivers;
 mod ftrace;
 mod output;

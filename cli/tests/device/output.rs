@@ -94,9 +94,26 @@ fn probe_lists_every_source_with_its_reason() {
 
     let (text, manual) =
         (output_of(&mut tilescope(&tree, "probe")), include_str!("../../../docs/gpus.md"));
+    const OF_THIS_BOARD: [&str; 9] = [
+        "amdgpu",
+        "devfreq",
+        "fdinfo",
+        "ftrace",
+        "llvmpipe",
+        "runtime-pm",
+        "sysfs",
+        "system",
+        "thermal",
+    ];
+    let (text, others) = text.split_once("For other GPUs:").unwrap();
     for source in sources {
         let name = source["name"].as_str().unwrap();
-        assert!(text.contains(&format!("\n{name} ")) && source["detail"] != "", "{source}");
+        let is_folded = others.trim().split(", ").any(|other| other == name);
+        assert!(
+            text.contains(&format!("\n{name} ")) != is_folded && source["detail"] != "",
+            "{source}"
+        );
+        assert_eq!(is_folded, !OF_THIS_BOARD.contains(&name), "{name}");
         assert!(manual.contains(&format!("`{name}`")), "the manual lacks {name}");
     }
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use egui::Ui;
-use tilescope_sampler::analysis::{DeviceView, FrameRate, Lookup, ProcessView};
+use tilescope_sampler::analysis::{DeviceView, FrameRate, Lookup, ProcessView, thin_short_lives};
 use tilescope_sampler::model::Engine;
 use tilescope_sampler::sorting;
 
@@ -35,6 +35,10 @@ fn devices(scene: Scene<'_>, Range { start, end }: Range<u64>) -> Vec<DeviceView
     values.retain(|key, _| {
         let series = &scene.records.series;
         series.range(*key, start, end).next().or(series.at(*key, end, scene.catalog)).is_some()
+    });
+    thin_short_lives(&mut values, scene.catalog, |key| {
+        let samples = scene.records.series.range(key, start, end);
+        samples.map(|it| it.end_ns.min(end).saturating_sub(it.start_ns.max(start))).sum()
     });
     let frames = scene.records.frames_since(start.saturating_add(1));
     let frames = frames.take_while(|frame| frame.end_ns <= end);

@@ -29,7 +29,7 @@ pub use hitches::{Cause, Hitch, HitchGroup, MAX_WORST_HITCHES, cause_key};
 pub use loads::{LoadScope, Loads, Lookup};
 pub use rate::FrameRate;
 use series::RECENT_NS;
-pub use series::{SeriesKey, SeriesStore, Spread, Values};
+pub use series::{SeriesKey, SeriesStore, Spread, Values, thin_short_lives};
 pub use summary::{BlockSummary, Summary};
 
 use crate::groups::Derived;

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use crate::clock::SECOND_NS;
-use crate::model::{Catalog, CounterId, Role, Sample};
+use crate::model::{Catalog, CounterId, Role, Sample, WHOLE};
 use crate::sorting;
 
 /// The window of the live figures, unless the period is longer.
@@ -132,6 +132,35 @@ impl SeriesStore {
     }
 }
 
+/// A process that its source listed for only a part of a window did nothing in the rest, so its
+/// loads are thinned. Returns the share of the window for each of those.
+pub fn thin_short_lives(
+    values: &mut Values,
+    catalog: &Catalog,
+    listed_ns: impl Fn(SeriesKey) -> u64,
+) -> BTreeMap<SeriesKey, f64> {
+    let source = |key: &SeriesKey| {
+        let counter = catalog.counters.get(&key.0)?;
+        matches!(counter.info.role, Role::Load(_)).then_some((counter.device, &counter.info.source))
+    };
+    let mut windows_ns = BTreeMap::new();
+    for (key, source) in values.keys().filter_map(|key| Some((key, source(key)?))) {
+        let window_ns = windows_ns.entry(source).or_insert(0);
+        *window_ns = listed_ns(*key).max(*window_ns);
+    }
+    let mut shares = BTreeMap::new();
+    for (key, value) in
+        values.iter_mut().filter(|it| ![WHOLE, catalog.origin.pid].contains(&it.0.1))
+    {
+        if let (Some(source), own_ns @ 1..) = (source(key), listed_ns(*key)) {
+            let share = own_ns as f64 / windows_ns[&source] as f64;
+            *value *= share;
+            shares.insert(*key, share);
+        }
+    }
+    shares
+}
+
 /// Whether a series' last sample still stands for it. A source's does until its next is overdue.
 fn holds_at(last: &Sample, time_ns: u64, catalog: &Catalog) -> bool {
     let length_ns = last.end_ns.saturating_sub(last.start_ns);
@@ -143,7 +172,7 @@ fn holds_at(last: &Sample, time_ns: u64, catalog: &Catalog) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::{Counter, CounterInfo, Definition, WHOLE};
+    use crate::model::{Counter, CounterInfo, Definition};
 
     #[test]
     fn a_counter_that_the_app_has_stopped_setting_holds_one_sample_and_no_more_room() {

@@ -199,6 +199,7 @@ fn source(it: schema::Source<'_>) -> Definition {
     Definition::Source(SourceState {
         name: text(it.name()),
         working: it.working(),
+        is_for_other_gpus: false,
         detail: text(it.detail()),
         remedy: text(it.remedy()),
         clock: text(it.clock()),

@@ -226,7 +226,7 @@ fn counter(out: &mut Builder, counter: &Counter) -> WIPOffset<schema::Counter<'s
 fn source(out: &mut Builder, source: &SourceState) -> WIPOffset<schema::Source<'static>> {
     let SourceState {
         ref name, working, ref detail, ref remedy, ref clock, clock_offset_ns, poll_interval_ns,
-        lost, counter_group,
+        lost, counter_group, is_for_other_gpus: _,
     } = *source;
     let [name, detail, remedy, clock] = [name, detail, remedy, clock].map(|it| text(out, it));
     let counter_group = counter_group.map_or(-1, i64::from);

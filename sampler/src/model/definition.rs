@@ -70,6 +70,8 @@ impl Device {
 pub struct SourceState {
     pub name: Text,
     pub working: bool,
+    /// It fails only because the machine has no such GPU. Captures do not store this.
+    pub is_for_other_gpus: bool,
     /// What it reads, or why it cannot.
     pub detail: Text,
     /// What the user can do about it; empty if nothing.

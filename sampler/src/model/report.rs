@@ -87,4 +87,8 @@ impl SourceState {
     pub fn failing(name: impl Into<Text>, why: impl Into<Text>, remedy: impl Into<Text>) -> Self {
         Self { name: name.into(), detail: why.into(), remedy: remedy.into(), ..Self::default() }
     }
+
+    pub(crate) fn for_other_gpus(name: &'static str, why: impl Into<Text>) -> Self {
+        Self { is_for_other_gpus: true, ..Self::failing(name, why, "") }
+    }
 }

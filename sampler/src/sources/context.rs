@@ -1,4 +1,5 @@
 use std::collections::BTreeSet;
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
@@ -24,6 +25,15 @@ pub struct Watch {
     pub software_rendered: bool,
 }
 
+/// Learns of everything under the root that a source looks at.
+pub trait Witness: std::fmt::Debug + Send + Sync {
+    /// An error takes the place of the look. `is_opening` is false where only the name matters.
+    fn before(&self, path: &Path, is_opening: bool) -> io::Result<()>;
+
+    /// The result is the content of a file that was read, and otherwise empty.
+    fn after(&self, path: &Path, is_opening: bool, result: Result<&[u8], &io::Error>);
+}
+
 /// What a source is told about its surroundings.
 #[derive(Clone, Debug)]
 pub struct Context {
@@ -36,6 +46,7 @@ pub struct Context {
     pub(super) watch: Arc<ArcSwap<Watch>>,
     /// The CPU time that the app has spent inside llvmpipe's draw calls so far.
     pub(super) tiler_ns: Arc<AtomicU64>,
+    pub witness: Option<Arc<dyn Witness>>,
 }
 
 impl Context {
@@ -45,17 +56,68 @@ impl Context {
         // In a container that mounts the host's `proc`, our own idea of our pid is another one.
         let listed_pid = || root.join("proc/self").read_link().ok()?.to_str()?.parse().ok();
         let own_pid = in_app.then(|| listed_pid().unwrap_or_else(std::process::id));
-        Self { root, own_pid, config, watch: Arc::default(), tiler_ns: Arc::default() }
+        let (watch, tiler_ns) = Default::default();
+        Self { root, own_pid, config, watch, tiler_ns, witness: None }
+    }
+
+    /// Every look under the root goes through here. `act` gets the whole path.
+    pub(super) fn look(
+        &self,
+        path: &Path,
+        is_opening: bool,
+        act: &mut dyn FnMut(&Path) -> io::Result<Vec<u8>>,
+    ) -> io::Result<Vec<u8>> {
+        let Some(witness) = &self.witness else { return act(&self.root.join(path)) };
+        let result = witness.before(path, is_opening).and_then(|()| act(&self.root.join(path)));
+        witness.after(path, is_opening, result.as_deref());
+        result
     }
 
     /// The text of a file under the root, or why it cannot be had.
     pub fn read(&self, path: impl AsRef<Path>) -> Result<String, Text> {
-        let path = self.root.join(path);
-        match Glance::open(&path).map_err(Into::into).and_then(|it| it.read(MAX_FILE_BYTES)) {
+        let path = path.as_ref();
+        match self.look(path, true, &mut |path| Glance::open(path)?.read(MAX_FILE_BYTES)) {
             // A process's name can be any bytes.
             Ok(bytes) => Ok(String::from_utf8_lossy(&bytes).into_owned()),
-            Err(error) => Err(format!("cannot read {}: {error}", path.display()).into()),
+            Err(error) => Err(format!("cannot read /{}: {error}", path.display()).into()),
         }
+    }
+
+    pub(super) fn number(&self, path: impl AsRef<Path>) -> Option<u64> {
+        self.read(path).ok()?.trim().parse().ok()
+    }
+
+    fn about<T>(&self, path: &Path, ask: fn(&Path) -> io::Result<T>) -> io::Result<T> {
+        let mut answer = None;
+        self.look(path, false, &mut |path| {
+            answer = Some(ask(path)?);
+            Ok(Vec::new())
+        })?;
+        answer.ok_or(io::ErrorKind::NotFound.into())
+    }
+
+    pub(super) fn status(&self, path: impl AsRef<Path>) -> Result<(), io::ErrorKind> {
+        self.about(path.as_ref(), Path::metadata).map(drop).map_err(|error| error.kind())
+    }
+
+    pub(super) fn exists(&self, path: impl AsRef<Path>) -> bool {
+        self.status(path).is_ok()
+    }
+
+    pub(super) fn link(&self, path: impl AsRef<Path>) -> Option<PathBuf> {
+        self.about(path.as_ref(), Path::read_link).ok()
+    }
+
+    /// The whole path, with every link followed.
+    pub(super) fn real(&self, path: impl AsRef<Path>) -> Option<PathBuf> {
+        self.about(path.as_ref(), Path::canonicalize).ok()
+    }
+
+    /// Such as `[6, 12]`.
+    pub(super) fn kernel_version(&self) -> Option<[u32; 2]> {
+        let release = self.read("proc/sys/kernel/osrelease").ok()?;
+        let mut numbers = release.split(|it: char| !it.is_ascii_digit()).map(str::parse);
+        Some([numbers.next()?.ok()?, numbers.next()?.ok()?])
     }
 
     pub fn process_name(&self, pid: u32) -> Option<String> {
@@ -66,6 +128,9 @@ impl Context {
     pub fn entries(&self, folder: impl AsRef<Path>) -> Vec<String> {
         let mut names = self.list(folder.as_ref(), |name| Some(name.to_owned()));
         sorting::sort_by(&mut names, Ord::cmp);
+        if let Some(witness) = &self.witness {
+            names.iter().for_each(|it| witness.after(&folder.as_ref().join(it), false, Ok(&[])));
+        }
         names
     }
 
@@ -76,12 +141,13 @@ impl Context {
 
     fn list<T>(&self, folder: &Path, pick: impl Fn(&str) -> Option<T>) -> Vec<T> {
         let mut picked = Vec::new();
-        if let Ok(folder) = Glance::open(&self.root.join(folder)) {
-            folder.list(|_, name| {
+        let _ = self.look(folder, true, &mut |folder| {
+            Glance::open(folder)?.list(|_, name| {
                 picked.extend(name.to_str().ok().and_then(&pick));
                 true
             });
-        }
+            Ok(Vec::new())
+        });
         picked
     }
 
@@ -89,11 +155,11 @@ impl Context {
     /// its own, the app's number there is some other process's.
     pub(super) fn has_kernel_pids(&self) -> bool {
         const FIRST_NAMESPACE: &str = "pid:[4026531836]";
-        let namespace = self.root.join("proc/self/ns/pid").read_link();
+        let namespace = self.link("proc/self/ns/pid");
         // It lists our number in each namespace from that of `proc` down to our own.
         let status = self.read("proc/self/status").unwrap_or_default();
         let numbers = status.lines().find_map(|line| line.strip_prefix("NSpid:"));
         numbers.is_none_or(|numbers| numbers.split_whitespace().count() > 1)
-            || !namespace.is_ok_and(|name| name != Path::new(FIRST_NAMESPACE))
+            || namespace.is_none_or(|name| name == Path::new(FIRST_NAMESPACE))
     }
 }

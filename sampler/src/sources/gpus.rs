@@ -13,6 +13,7 @@ pub(super) const POWERVR: &str = "pvrsrvkm";
 const DRIVER_ALIASES: &[(&str, &str)] = &[
     ("adreno", "msm"),
     ("mdp4", "msm"),
+    ("msm-kms", "msm"),
     ("msm_dpu", "msm"),
     ("msm_mdp", "msm"),
     ("vc4-drm", "vc4"),
@@ -22,10 +23,46 @@ const DRIVER_ALIASES: &[(&str, &str)] = &[
 const GPU_DRIVERS: &[&str] =
     &["amdgpu", "etnaviv", "i915", "lima", "msm", "panfrost", "panthor", POWERVR, "v3d", "xe"];
 
+/// Further drivers that are known to be a GPU's.
+const OTHER_GPU_DRIVERS: &[&str] = &["galcore", "kgsl", "mali", "nvgpu", "powervr", "vc4"];
+
+/// Display controllers, NPUs and the like that have a render node.
+const NOT_GPUS: &[&str] = &[
+    "RKNPU",
+    "drm",
+    "evdi",
+    "exynos-drm",
+    "mediatek-drm",
+    "msm_drm",
+    "nv_platform",
+    "omapdrm",
+    "rockchip-drm",
+    "vgem",
+];
+
+/// A chip has one GPU. Beside any of the second, the first drives its NPU, 2D engine or display.
+const LESSER: &[(&[&str], &[&str])] = &[
+    (&["etnaviv", "galcore"], &["lima", "mali", "panfrost", "panthor", "powervr", POWERVR]),
+    (&["msm"], &["kgsl"]),
+    (&["vc4"], &["v3d"]),
+];
+
+/// Drivers whose DRM device is a stand-in or the display, and the driver of the GPU itself.
+const CORE_DRIVERS: &[(&str, &str)] =
+    &[("etnaviv", "etnaviv-gpu"), ("msm", "adreno"), ("vc4", "vc4_v3d")];
+
+/// One of these shows that Arm's driver is kbase, and not the one for Mali-400.
+const SIGNS_OF_KBASE: [&str; 4] =
+    ["sys/class/misc/mali0", "dev/mali0", "proc/mtk_mali", "sys/kernel/debug/mali0"];
+pub(super) const KBASE: &str = "kbase";
+pub(super) const UTGARD: &str = "utgard";
+
 /// Vendors' drivers that need no DRM node: an id, the driver, and a folder that shows it is there.
 const WITHOUT_NODE: &[(&str, &str, &str)] = &[
     ("kgsl-3d0", "kgsl", "sys/class/kgsl/kgsl-3d0"),
     ("mali0", "mali", "sys/class/misc/mali0/device"),
+    ("mali0", "mali", "sys/class/misc/mali/device"),
+    ("mali0", "mali", "dev/mali0"),
     ("mali0", "mali", "proc/mtk_mali"),
     ("mali0", "mali", "sys/kernel/debug/mali0"),
     ("mali0", "mali", "sys/kernel/debug/mali"),
@@ -39,13 +76,19 @@ const WITHOUT_NODE: &[(&str, &str, &str)] = &[
     ("pvr0", POWERVR, "proc/pvr"),
 ];
 
+const NVIDIA_FOLDER: &str = "sys/bus/pci/drivers/nvidia";
+
 /// Paths are relative to the root.
 #[derive(Clone, Debug)]
 pub(super) struct Gpu {
     pub device: Device,
     /// Such as `card1` and `renderD128`.
     pub nodes: Vec<String>,
+    /// The driver's name, but [`KBASE`] or [`UTGARD`] for the two that are called `mali`.
+    pub family: String,
     pub folder: PathBuf,
+    /// The folder of the device that has the GPU's runtime power management, if any has.
+    pub core: Option<PathBuf>,
     /// Its name on its bus, such as `fde60000.gpu` or `0000:03:00.0`.
     pub address: String,
     pub devfreq: Option<PathBuf>,
@@ -53,10 +96,51 @@ pub(super) struct Gpu {
 
 impl Gpu {
     fn new(context: &Context, id: &str, driver: &str, folder: PathBuf) -> Self {
-        let real = context.root.join(&folder).canonicalize().unwrap_or_default();
+        let real = context.real(&folder).unwrap_or_default();
         let address = file_name(&real).unwrap_or_default().to_owned();
         let device = Device { id: id.to_owned().into(), driver: driver.to_owned().into() };
-        Self { device, nodes: Vec::new(), folder, address, devfreq: None }
+        let family = match driver {
+            "mali" if SIGNS_OF_KBASE.iter().any(|path| context.exists(path)) => KBASE,
+            "mali" => UTGARD,
+            _ => driver,
+        };
+        let family = family.to_owned();
+        Self { device, nodes: Vec::new(), family, folder, core: None, address, devfreq: None }
+    }
+
+    fn has_driver(&self, names: &[&str]) -> bool {
+        names.contains(&&*self.device.driver)
+    }
+
+    fn is_known(&self) -> bool {
+        self.has_driver(GPU_DRIVERS) || self.has_driver(OTHER_GPU_DRIVERS)
+    }
+
+    /// Whether one of `others` shows that this is some other part of the chip.
+    fn gives_way(&self, others: &[Self]) -> bool {
+        let mut built_in = others.iter().filter(|other| !other.is_on_pci() && !self.is_on_pci());
+        built_in.any(|other| {
+            other.is_known() && !self.is_known()
+                || LESSER.iter().any(|it| self.has_driver(it.0) && other.has_driver(it.1))
+        })
+    }
+
+    fn find_core(&self, context: &Context) -> Option<PathBuf> {
+        let governed = self.devfreq.as_ref().map(|folder| folder.join("device"));
+        let own = match CORE_DRIVERS.iter().find(|(name, _)| *name == self.device.driver) {
+            None => vec![self.folder.clone()],
+            // By address, since a chip's 3D core comes before its others.
+            Some((_, driver)) => {
+                let folder = Path::new("sys/bus/platform/drivers").join(driver);
+                let names = context.entries(&folder).into_iter();
+                let cores = names.filter(|name| name.contains('.') && !is_other_core(name));
+                cores.map(|name| folder.join(name)).collect()
+            }
+        };
+        governed.into_iter().chain(own).find(|folder| {
+            let status = context.read(folder.join("power/runtime_status"));
+            status.is_ok_and(|status| status.trim() != "unsupported")
+        })
     }
 
     pub fn is_on_pci(&self) -> bool {
@@ -64,14 +148,28 @@ impl Gpu {
     }
 }
 
+/// Whether a device, named as on its bus, is an NPU or a 2D engine.
+fn is_other_core(address: &str) -> bool {
+    address.ends_with("npu") || address.ends_with("2d")
+}
+
 pub(super) fn find(context: &Context) -> Vec<Gpu> {
     let mut gpus = with_nodes(context);
     for (id, driver, folder) in WITHOUT_NODE {
         let is_known = gpus.iter().any(|gpu| gpu.device.driver == *driver);
-        if !is_known && context.root.join(folder).exists() {
+        if !is_known && context.exists(folder) {
             gpus.push(Gpu::new(context, id, driver, folder.into()));
         }
     }
+    // NVIDIA's driver has nodes only with a further module.
+    for address in context.entries(NVIDIA_FOLDER) {
+        let gpu = Gpu::new(context, &address, "nvidia", Path::new(NVIDIA_FOLDER).join(&address));
+        if gpu.is_on_pci() && gpus.iter().all(|known| known.address != address) {
+            gpus.push(gpu);
+        }
+    }
+    let candidates = gpus.clone();
+    gpus.retain(|gpu| !gpu.gives_way(&candidates));
     for name in context.entries("sys/class/devfreq") {
         let folder = Path::new("sys/class/devfreq").join(&name);
         // The memory controller and the NPU are in the same class.
@@ -88,8 +186,9 @@ pub(super) fn find(context: &Context) -> Vec<Gpu> {
     // MediaTek's governor serves both Mali and PowerVR.
     let ged = ["sys/kernel/ged", "sys/module/ged"]
         .into_iter()
-        .find(|folder| gpus.is_empty() && context.root.join(folder).exists());
+        .find(|folder| gpus.is_empty() && context.exists(folder));
     gpus.extend(ged.map(|folder| Gpu::new(context, "gpu0", "unknown", folder.into())));
+    gpus.iter_mut().for_each(|gpu| gpu.core = gpu.find_core(context));
     gpus
 }
 
@@ -98,17 +197,23 @@ fn with_nodes(context: &Context) -> Vec<Gpu> {
     nodes.retain(|name| node_number(name).is_some());
     // A GPU is named after its render node.
     sorting::sort_by_key(&mut nodes, |name| (name.starts_with("card"), node_number(name)));
-    let real = |folder: &Path| context.root.join(folder).canonicalize().ok();
     let mut gpus: Vec<Gpu> = Vec::new();
     for node in nodes {
         let folder = Path::new("sys/class/drm").join(&node).join("device");
-        let Ok(link) = context.root.join(&folder).join("driver").read_link() else { continue };
+        let Some(link) = context.link(folder.join("driver")) else { continue };
         let driver = file_name(&link).unwrap_or_default();
         let alias = DRIVER_ALIASES.iter().find(|(name, _)| *name == driver);
         let driver = alias.map_or(driver, |(_, known_as)| known_as);
-        if let Some(gpu) = gpus.iter_mut().find(|gpu| real(&gpu.folder) == real(&folder)) {
+        // msm can give the GPU and the display a device each.
+        let is_it = |gpu: &&mut Gpu| {
+            context.real(&gpu.folder) == context.real(&folder)
+                || driver == "msm" && gpu.device.driver == driver
+        };
+        if let Some(gpu) = gpus.iter_mut().find(is_it) {
             gpu.nodes.push(node);
-        } else if node.starts_with("render") || GPU_DRIVERS.contains(&driver) {
+        } else if GPU_DRIVERS.contains(&driver)
+            || node.starts_with("render") && !NOT_GPUS.contains(&driver)
+        {
             let gpu = Gpu::new(context, &node, driver, folder);
             gpus.push(Gpu { nodes: vec![node], ..gpu });
         }

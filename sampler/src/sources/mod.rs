@@ -8,6 +8,7 @@ mod files;
 mod ftrace;
 mod gpus;
 mod pvrscope;
+mod rest;
 mod schedule;
 mod software;
 mod system;
@@ -16,7 +17,7 @@ mod workers;
 
 use std::time::Duration;
 
-pub use context::Context;
+pub use context::{Context, Witness};
 pub use ftrace::{SavedTrace, is_text_trace};
 pub(crate) use workers::Sources;
 
@@ -60,6 +61,8 @@ pub trait Source {
 
 pub struct SourceEntry {
     pub name: &'static str,
+    /// Whether all that it learns comes from reading under the root, so that a copy of that will do.
+    pub only_reads: bool,
     pub open: Box<dyn FnOnce(Context) -> Box<dyn Source> + Send>,
 }
 
@@ -68,17 +71,21 @@ impl SourceEntry {
         name: &'static str,
         open: impl FnOnce(Context) -> S + Send + 'static,
     ) -> Self {
-        Self { name, open: Box::new(|context| Box::new(open(context))) }
+        Self { name, only_reads: false, open: Box::new(|context| Box::new(open(context))) }
+    }
+
+    fn only_reading(self) -> Self {
+        Self { only_reads: true, ..self }
     }
 }
 
 pub fn all() -> Vec<SourceEntry> {
     vec![
-        SourceEntry::new(system::NAME, system::System::new),
+        SourceEntry::new(system::NAME, system::System::new).only_reading(),
         SourceEntry::new(pvrscope::NAME, pvrscope::PvrScope::new),
-        SourceEntry::new(files::NAME, files::Files::new),
-        SourceEntry::new(fdinfo::NAME, fdinfo::Fdinfo::new),
+        SourceEntry::new(files::NAME, files::Files::new).only_reading(),
+        SourceEntry::new(fdinfo::NAME, fdinfo::Fdinfo::new).only_reading(),
         SourceEntry::new(ftrace::NAME, ftrace::Ftrace::new),
-        SourceEntry::new(software::NAME, software::Software::new),
+        SourceEntry::new(software::NAME, software::Software::new).only_reading(),
     ]
 }

@@ -11,7 +11,7 @@ use crate::sorting;
 /// A longer task is a fault in the data: drivers reset a GPU well before this.
 pub(super) const LONGEST_TASK_NS: u64 = 5 * SECOND_NS;
 /// How long a task may take to be reported.
-const DELIVERY_NS: u64 = 20 * MILLISECOND_NS;
+pub(super) const DELIVERY_NS: u64 = 20 * MILLISECOND_NS;
 /// How long the figures wait for a running task. The rest of a longer one is booked late.
 const PATIENCE_NS: u64 = SECOND_NS;
 /// A process is listed, as idle, for this long after its last task.
@@ -131,7 +131,10 @@ impl TaskLoads {
             let method = format!("{} tasks", self.source);
             let info = CounterInfo::load(self.source, engine, &method, "The time of its tasks");
             for (&pid, process) in &mut self.processes {
-                let booked_ns = booked_ns.get(&(pid, engine)).copied().unwrap_or(0);
+                let on = |engine| booked_ns.get(&(pid, engine)).copied().unwrap_or(0);
+                // Compute work runs on the same cores, so the total is at least that.
+                let booked_ns =
+                    on(engine).max(if engine == Engine::Gpu { on(Engine::Compute) } else { 0 });
                 let load = process
                     .meters
                     .entry(engine)

@@ -44,8 +44,49 @@ fn each_drivers_engines_have_their_own_meaning() {
         assert_eq!([Renderer, Tiler, Gpu].map(|it| process.load_pct.get(it)), expected, "{driver}");
         assert_eq!(device.load_pct, process.load_pct, "{driver}");
         assert_eq!(process.gpu_memory_bytes, Some(3 << 20));
-        assert_eq!(process.load_pct.0.iter().any(|it| it.0 == Compute), driver == "v3d");
+        assert_eq!(process.load_pct.0.iter().any(|it| it.0 == Compute), driver == "amdgpu");
     }
+}
+
+#[test]
+fn compute_work_has_its_own_load_and_is_in_the_total() {
+    for (driver, graphics) in [("i915", "render"), ("amdgpu", "gfx")] {
+        let (tree, mut rig) = one_client(driver, &(busy(graphics, 0) + &busy("compute", 0)));
+        tree.fdinfo(10, 3, driver, 1, &(busy(graphics, 100) + &busy("compute", 800)));
+        let device = &rig.second()[0];
+        assert_eq!([Compute, Gpu].map(|engine| loads(device, engine)), [[(10, Some(80.0))]; 2]);
+    }
+}
+
+#[test]
+fn a_0_from_a_driver_that_may_not_count_is_absent_until_it_has_counted() {
+    let panfrost = |ms| busy("fragment", ms) + &busy("vertex-tiler", 0);
+    type Case<'a> = (&'a str, &'a dyn Fn(u64) -> String, &'a str, &'a str);
+    let cases: [Case<'_>; 2] = [
+        ("panfrost", &panfrost, "load_pct.renderer", "tee /sys/kernel/debug/dri/128/profile"),
+        ("msm", &|ms| busy("gpu", ms), "load_pct.gpu", "before Adreno 6xx"),
+    ];
+    for (driver, keys, key, advice) in cases {
+        let (tree, mut rig) = one_client(driver, &keys(0));
+        let device = &rig.second()[0];
+        assert_mentions(&device.absent[key], advice);
+        assert_mentions(&device.processes[0].absent[key], advice);
+        tree.fdinfo(10, 3, driver, 1, &keys(100));
+        assert!([(); 2].map(|()| rig.second()[0].absent.contains_key(key)) == [false; 2]);
+    }
+    // The old switch also tells when it has been turned off again.
+    let (tree, mut rig) = one_client("panfrost", &panfrost(100));
+    tree.write("sys/kernel/debug/dri/128/profile", "0\n");
+    assert_mentions(&rig.second()[0].absent["load_pct.tiler"], "switched off");
+}
+
+#[test]
+fn xe_is_not_woken_for_its_fdinfo() {
+    let tree = Tree::new();
+    tree.write(tree.gpu(0, "xe") + "/power/runtime_status", "suspended\n");
+    tree.descriptor(10, 3, "renderD128");
+    // There is no fdinfo, so reading it would give a gap.
+    assert_eq!(loads(&Rig::new(&tree, &["fdinfo"]).second()[0], Gpu), [(10, Some(0.0))]);
 }
 
 #[test]

@@ -5,6 +5,11 @@ use tilescope_testkit::Tree;
 
 use crate::rig::{Rig, START_NS, assert_mentions};
 
+/// galcore's `gc/idle`, after this many seconds at a load of 20 %.
+fn states(seconds: u64) -> String {
+    format!("On: {},000 ns\nOff: 0 ns\nIdle: 0 ns\nSuspend: {},000 ns\n", 2 * seconds, 8 * seconds)
+}
+
 #[test]
 fn each_vendors_file_is_found_without_being_named() {
     let total = |pct| [None, None, Some(pct)];
@@ -31,6 +36,8 @@ fn each_vendors_file_is_found_without_being_named() {
         ("", "sys/class/devfreq/fb000000.gpu/load", same("12@300000000Hz\n"), total(12.0)),
         ("", "sys/devices/platform/bus@0/17000000.gpu/load", same("998\n"), total(99.8)),
         ("", "sys/kernel/debug/gc/load", same("core : 0\nload : 7%\n"), total(7.0)),
+        ("", "sys/kernel/debug/gc/idle", [states(1), states(2)], total(20.0)),
+        ("pvrsrvkm", "sys/kernel/debug/pvr/gpu00/utilisation_stats", same(status), [35.0, 12.0, 37.0].map(Some)),
     ];
     for (driver, path, [before, after], expected) in cases {
         let tree = Tree::new();
@@ -134,4 +141,67 @@ fn with_no_file_the_source_ends_and_says_what_to_do() {
     let rig = Rig::new(&tree, &["sysfs"]);
     assert_eq!(rig.sources[0].min_poll_interval(), None);
     assert_mentions(&rig.state("pvr-status").remedy, "mount -t debugfs");
+}
+
+/// Whether each of so many polls, a tenth of a second apart, gave this load.
+fn polls_with_load(rig: &mut Rig, count: usize, load_pct: f64) -> Vec<bool> {
+    let poll = |_| {
+        rig.poll_after(SECOND_NS / 10);
+        rig.devices()[0].load_pct.get(Gpu) == Some(load_pct)
+    };
+    (0..count).map(poll).collect()
+}
+
+#[test]
+fn a_file_that_keeps_the_gpu_awake_is_left_alone_while_it_is_idle() {
+    let (tree, folder) = (Tree::new(), "sys/devices/gpu.0");
+    let write = |file, text: &str| tree.write(format!("{folder}/{file}"), format!("{text}\n"));
+    write("power/runtime_status", "active");
+    write("power/autosuspend_delay_ms", "800");
+    write("load", "0");
+    let mut rig = Rig::new(&tree, &["sysfs"]);
+    assert_eq!(
+        polls_with_load(&mut rig, 18, 0.0),
+        [&[true; 5][..], &[false; 12], &[true]].concat()
+    );
+
+    write("load", "10");
+    assert_eq!(polls_with_load(&mut rig, 20, 1.0), [true; 20]);
+    write("power/runtime_status", "suspended");
+    assert_eq!(polls_with_load(&mut rig, 20, 0.0), [true; 20]);
+    // With runtime power management off, there is nothing to gain.
+    write("power/runtime_status", "active");
+    write("power/control", "on");
+    write("load", "0");
+    assert_eq!(polls_with_load(&mut rig, 20, 0.0), [true; 20]);
+}
+
+#[test]
+fn vivantes_load_is_not_read_while_its_power_states_show_no_work() {
+    let tree = Tree::new();
+    let idle =
+        |on_ns| format!("Start: 0 ns\nOn: {on_ns} ns\nOff: 5 ns\nIdle: 0 ns\nSuspend: 0 ns\n");
+    tree.write("sys/kernel/debug/gc/load", "load : 40%\n");
+    tree.write("sys/kernel/debug/gc/idle", idle(5));
+    let mut rig = Rig::new(&tree, &["sysfs"]);
+    assert_eq!(rig.second()[0].load_pct.get(Gpu), Some(40.0));
+    tree.write("sys/kernel/debug/gc/idle", idle(0));
+    assert_eq!(rig.second()[0].load_pct.get(Gpu), Some(0.0));
+
+    std::fs::remove_file(tree.path().join("sys/kernel/debug/gc/load")).unwrap();
+    tree.write("sys/module/galcore/parameters/powerManagement", "0\n");
+    let absent = &Rig::new(&tree, &["sysfs"]).second()[0].absent;
+    assert_mentions(&absent["load_pct.gpu"], "power management is off");
+}
+
+#[test]
+fn a_file_with_no_position_is_read_too() {
+    let (tree, path) = (Tree::new(), "sys/devices/gpu.0/load");
+    tree.write(path, "");
+    let path = tree.path().join(path);
+    std::fs::remove_file(&path).unwrap();
+    rustix::fs::mkfifoat(rustix::fs::CWD, &path, rustix::fs::Mode::RWXU).unwrap();
+    let driver = std::thread::spawn(|| std::fs::write(path, "250\n"));
+    assert_eq!(Rig::new(&tree, &["sysfs"]).devices()[0].load_pct.get(Gpu), Some(25.0));
+    driver.join().unwrap().unwrap();
 }

@@ -1,5 +1,6 @@
 //! The GPU sources, on fixture trees and in scripted time.
 
+mod boards;
 mod fdinfo;
 mod files;
 mod ftrace;

@@ -46,6 +46,10 @@ impl Rig {
     /// The devices over the next second.
     pub fn second(&mut self) -> Vec<DeviceView> {
         self.poll_after(SECOND_NS);
+        self.devices()
+    }
+
+    pub fn devices(&self) -> Vec<DeviceView> {
         devices(self.builder.catalog(), &self.batch)
     }
 

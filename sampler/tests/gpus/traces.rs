@@ -4,7 +4,7 @@ use proptest::prelude::*;
 use tilescope_sampler::analysis::Analysis;
 use tilescope_sampler::model::Engine::{self, Compute, Gpu, Renderer, Tiler, Transfer};
 use tilescope_sampler::model::SpanKind::{self, Enqueue, FenceSignal, PartialRender, Queued, Task};
-use tilescope_sampler::model::{Batch, EventKind};
+use tilescope_sampler::model::{Batch, EventKind, Sample};
 use tilescope_sampler::sources::{SavedTrace, is_text_trace};
 
 const START_US: u64 = 100_000_000;
@@ -184,6 +184,56 @@ fn v3ds_render_jobs_are_matched_by_their_lists() {
 #[test]
 fn msm_uses_the_gpus_own_times_and_counts_a_job_once() {
     assert_eq!(spans(&read(MSM), Task), [(Gpu, 900, 300, 3000), (Gpu, 900, 5100, 700)]);
+}
+
+#[test]
+fn an_older_adreno_is_read_from_the_scheduler_or_else_from_its_own_two_events() {
+    let without = |parts: &[&str]| {
+        let lines = MSM.lines().take(7).filter(|it| !parts.iter().any(|part| it.contains(part)));
+        spans(&read(&Vec::from_iter(lines).join("\n")), Task)
+    };
+    assert_eq!(without(&["flush"]), [(Gpu, 900, 90, 3810)]);
+    assert_eq!(without(&["flush", "drm_"]), [(Gpu, 900, 0, 4000)]);
+}
+
+#[test]
+fn upstream_powervrs_renderer_starts_when_its_tiler_has_ended() {
+    let events = "
+        900 0 drm_sched_job_queue: dev=fd00000.gpu, fence=21:1, ring=pvr-queue
+        900 5 drm_sched_job_queue: dev=fd00000.gpu, fence=23:1, ring=pvr-queue
+        70 30 drm_sched_job_run: dev=fd00000.gpu, fence=21:1, ring=pvr-queue
+        70 60 drm_sched_job_run: dev=fd00000.gpu, fence=23:1, ring=pvr-queue
+        80 4030 dma_fence_signaled: driver=powervr timeline=geometry context=31 seqno=1
+        80 4030 drm_sched_job_done: fence=21:1 signaled
+        80 7030 dma_fence_signaled: driver=powervr timeline=fragment context=33 seqno=1
+        80 7030 drm_sched_job_done: fence=23:1 signaled";
+    assert_eq!(spans(&read(events), Task), [(Tiler, 900, 30, 4000), (Renderer, 900, 4030, 3000)]);
+}
+
+#[test]
+fn a_long_job_is_booked_while_it_runs_and_is_one_task() {
+    let ticks = (1..90).map(|tenths| format!("1 {} sched_wakeup: comm=other\n", tenths * 100_000));
+    let events = format!(
+        "{LIMA}\n61 4000 lima_task_run: context=23 seqno=6 pipe=pp\n{}\
+         0 9004000 dma_fence_signaled: driver=drm_sched timeline=pp context=23 seqno=6",
+        String::from_iter(ticks)
+    );
+    let batches = read(&events);
+    assert_eq!(spans(&batches, Task)[2], (Renderer, 0, 4000, 9_000_000));
+    for batch in &batches[2..89] {
+        let is_current = |it: &&Sample| it.mean == 100.0 && it.end_ns + 20_000_000 == batch.end_ns;
+        assert_eq!(batch.samples.iter().filter(is_current).count(), 1, "{:?}", batch.samples);
+    }
+}
+
+#[test]
+fn an_npus_jobs_are_left_out_and_nameless_jobs_are_explained() {
+    let npu = NEW_SCHEDULER.replace("ring=fragment", "ring=38500000.npu");
+    assert_eq!(spans(&read(&npu), Task), [(Tiler, 900, 100, 1000)]);
+    let text = trace(START_US, &OLD_SCHEDULER.replace("00000000beef0100", "(____ptrval____)"));
+    let mut saved = SavedTrace::new(text.as_bytes());
+    saved.by_ref().for_each(drop);
+    assert!(saved.take_warnings()[0].contains("options/hash-ptr"));
 }
 
 #[test]

@@ -6,7 +6,7 @@ use super::super::gpus::Gpu;
 use super::drivers::Driver;
 use super::parse::{EngineTotals, Usage};
 use crate::clock::MILLISECOND_NS;
-use crate::model::Text;
+use crate::model::{Engine, Text};
 
 /// The kernel may report a little less than before, and catch up later. More is a wrap or a reset.
 const MAX_DIP_NS: u64 = 250 * MILLISECOND_NS;
@@ -52,7 +52,8 @@ pub(super) struct Client {
 }
 
 impl Client {
-    /// The load of each of the driver's engines; `None` while there is only a baseline.
+    /// The load of each of the driver's engines; `None` while there is only a baseline, or if the
+    /// GPU lacks it.
     pub fn loads_pct(
         &mut self,
         (gpu, driver): (&Gpu, &Driver),
@@ -60,7 +61,7 @@ impl Client {
         read_ns: u64,
     ) -> Vec<Option<Value>> {
         self.engines.resize_with(driver.engines.len(), EngineMeter::default);
-        let load = |((name, _), meter): (&(&str, _), &mut EngineMeter)| {
+        let load = |((name, engine), meter): (&(&str, Engine), &mut EngineMeter)| {
             let totals = usage.engines.get(name).copied().unwrap_or_default();
             let has_been_busy = meter.baseline.is_some_and(|it| it.busy > 0);
             let (busy, total_cycles) = match totals {
@@ -69,6 +70,8 @@ impl Client {
                     (busy, Some(total))
                 }
                 _ if driver.omits_idle_engines && !has_been_busy => (0, None),
+                // Not every GPU of a driver has these.
+                _ if !Engine::MAIN.contains(engine) && !has_been_busy => return None,
                 _ => {
                     // Time is not counted while profiling is off, so the old total is useless.
                     meter.baseline.take_if(|_| driver.profiling.is_some());

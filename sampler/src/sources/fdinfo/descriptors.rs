@@ -1,6 +1,7 @@
 //! Finds the descriptors that lead to GPUs, without opening any of them or their fdinfo.
 
 use std::ffi::{CStr, CString, OsStr};
+use std::io;
 use std::os::fd::BorrowedFd;
 use std::os::unix::ffi::OsStrExt as _;
 
@@ -25,20 +26,27 @@ pub(super) struct Descriptor {
 }
 
 /// A process's DRM descriptors, and how many descriptors were looked at.
-pub(super) fn search(context: &Context, pid: u32) -> Result<(Vec<Descriptor>, usize), Errno> {
-    let (mut found, mut count, mut result) = (Vec::new(), 0, Ok(()));
-    Glance::open(&context.root.join(format!("proc/{pid}/fd")))?.list(|folder, name| {
-        let Some(number) = name.to_str().ok().and_then(|it| it.parse().ok()) else { return true };
-        count += 1;
+pub(super) fn search(context: &Context, pid: u32) -> io::Result<(Vec<Descriptor>, usize)> {
+    let (mut found, mut count) = (Vec::new(), 0);
+    let mut visit = |folder: BorrowedFd<'_>, name: &CStr| {
+        let Some(number) = name.to_str().ok().and_then(|it| it.parse().ok()) else { return Ok(()) };
         let mut buffer = [0; 64];
         match rustix::fs::readlinkat_raw(folder, name, &mut buffer[..]) {
             Ok(length) => found.extend(describe(folder, name, number, &buffer[..length])),
-            Err(Errno::ACCESS) => result = Err(Errno::ACCESS),
+            Err(Errno::ACCESS) => return Err(Errno::ACCESS),
             Err(_) => {}
         }
-        result.is_ok() && count < MAX_SEARCHED
-    });
-    result.map(|()| (found, count))
+        Ok(())
+    };
+    context.look(format!("proc/{pid}/fd").as_ref(), true, &mut |path| {
+        let mut result = Ok(());
+        Glance::open(path)?.list(|folder, name| {
+            (count, result) = (count + 1, visit(folder, name));
+            result.is_ok() && count < MAX_SEARCHED
+        });
+        Ok(result.map(|()| Vec::new())?)
+    })?;
+    Ok((found, count))
 }
 
 fn describe(folder: BorrowedFd<'_>, name: &CStr, number: u32, link: &[u8]) -> Option<Descriptor> {
@@ -55,12 +63,15 @@ fn describe(folder: BorrowedFd<'_>, name: &CStr, number: u32, link: &[u8]) -> Op
 }
 
 impl Descriptor {
+    pub fn is_open(&self, context: &Context, pid: u32) -> bool {
+        let target = context.link(format!("proc/{pid}/fd/{}", self.number));
+        target.is_some_and(|target| target == OsStr::from_bytes(self.link.as_bytes()))
+    }
+
     /// Its fdinfo, or `None` once it is closed. The number may since have been reused for a
     /// driver that must not be read, so the link is checked first, every time.
     pub fn read(&self, context: &Context, pid: u32) -> Option<Result<String, Text>> {
-        let link = context.root.join(format!("proc/{pid}/fd/{}", self.number));
-        let expected = OsStr::from_bytes(self.link.as_bytes());
-        let is_open = || link.read_link().is_ok_and(|target| target == expected);
+        let is_open = || self.is_open(context, pid);
         let text = is_open().then(|| context.read(format!("proc/{pid}/fdinfo/{}", self.number)))?;
         (text.is_ok() || is_open()).then_some(text)
     }

@@ -1,37 +1,68 @@
 //! The drivers whose fdinfo is safe to read. Reading that of PowerVR's own driver can panic the
 //! kernel, so a driver that is not listed here is never read.
 
-use super::super::gpus::{Gpu, POWERVR};
+use super::super::Context;
+use super::super::ftrace::is_traceable;
+use super::super::gpus::{Gpu, POWERVR, node_number};
 use crate::model::Engine::{self, Compute, Renderer, Tiler, Transfer};
 use crate::model::Text;
+
+/// Why a GPU gives no time, and what to do.
+pub(super) type Hindrance = (Text, String);
 
 #[derive(Debug)]
 pub(super) struct Driver {
     pub name: &'static str,
     /// The kernel's name for each engine. `render` means different things on different drivers.
     pub engines: &'static [(&'static str, Engine)],
+    /// The first Linux whose driver gives time.
+    pub first_kernel: [u32; 2],
     /// What must be written to the device's `profiling` file, where there is one.
     pub profiling: Option<u8>,
     pub omits_idle_engines: bool,
+    /// A long job reads as idle until it ends, so a trace knows better.
+    pub books_at_the_end: bool,
+    /// Reading its fdinfo keeps the GPU powered.
+    pub wakes: bool,
 }
 
-const fn driver(name: &'static str, engines: &'static [(&'static str, Engine)]) -> Driver {
-    Driver { name, engines, profiling: None, omits_idle_engines: false }
+const fn driver(
+    name: &'static str,
+    first_kernel: [u32; 2],
+    engines: &'static [(&'static str, Engine)],
+) -> Driver {
+    Driver {
+        name,
+        engines,
+        first_kernel,
+        profiling: None,
+        omits_idle_engines: false,
+        books_at_the_end: false,
+        wakes: false,
+    }
 }
 
+#[rustfmt::skip]
 const DRIVERS: &[Driver] = &[
     Driver {
         profiling: Some(1),
-        ..driver("panfrost", &[("fragment", Renderer), ("vertex-tiler", Tiler)])
+        books_at_the_end: true,
+        ..driver("panfrost", [6, 7], &[("fragment", Renderer), ("vertex-tiler", Tiler)])
     },
-    Driver { profiling: Some(3), ..driver("panthor", &[("panthor", Engine::Gpu)]) },
-    driver("v3d", &[("render", Renderer), ("bin", Tiler), ("csd", Compute), ("tfu", Transfer)]),
-    driver("msm", &[("gpu", Engine::Gpu)]),
-    Driver { omits_idle_engines: true, ..driver("amdgpu", &[("gfx", Engine::Gpu)]) },
-    driver("i915", &[("render", Engine::Gpu)]),
-    driver("xe", &[("rcs", Engine::Gpu)]),
+    Driver { profiling: Some(3), ..driver("panthor", [6, 13], &[("panthor", Engine::Gpu)]) },
+    driver("v3d", [6, 8], &[("render", Renderer), ("bin", Tiler), ("csd", Compute), ("tfu", Transfer)]),
+    Driver { books_at_the_end: true, ..driver("msm", [6, 0], &[("gpu", Engine::Gpu)]) },
+    Driver {
+        omits_idle_engines: true,
+        ..driver("amdgpu", [5, 19], &[("gfx", Engine::Gpu), ("compute", Compute), ("dma", Transfer)])
+    },
+    driver("i915", [5, 19], &[("render", Engine::Gpu), ("compute", Compute), ("copy", Transfer)]),
+    Driver {
+        wakes: true,
+        ..driver("xe", [6, 11], &[("rcs", Engine::Gpu), ("ccs", Compute), ("bcs", Transfer)])
+    },
     // It gives memory only.
-    driver("etnaviv", &[]),
+    driver("etnaviv", [0, 0], &[]),
 ];
 
 pub(super) fn safe_driver(gpu: &Gpu) -> Option<&'static Driver> {
@@ -42,7 +73,8 @@ pub(super) fn safe_driver(gpu: &Gpu) -> Option<&'static Driver> {
 pub(super) fn why_no_time(gpu: &Gpu, is_tracing: bool) -> Text {
     let driver = &gpu.device.driver;
     match &**driver {
-        _ if is_tracing => {
+        "nvidia" => "nvidia keeps no time in fdinfo; the source nvml gives it".into(),
+        _ if is_tracing && is_traceable(gpu) => {
             format!("{driver} keeps no time in fdinfo, and no job has been traced").into()
         }
         POWERVR => "load per process on PowerVR needs PVRScope (set PVRSCOPE_LIBRARY) or \
@@ -56,6 +88,45 @@ pub(super) fn why_no_time(gpu: &Gpu, is_tracing: bool) -> Text {
 }
 
 impl Driver {
+    /// Why it would give no time, as far as that can be told with no client to go by, and the
+    /// command that mends it. `has_counted` says that some client has shown time.
+    pub fn hindrance(&self, context: &Context, gpu: &Gpu, has_counted: bool) -> Option<Hindrance> {
+        let off = |command: String| ("profiling is switched off".into(), command);
+        if let Some(advised) = self.profiling
+            && let Some(value) = context.number(gpu.folder.join("profiling"))
+        {
+            // The highest bit of the advised value is the one for time.
+            let is_off = value & u64::from(advised.div_ceil(2)) == 0;
+            return self.profiling_command(gpu).filter(|_| is_off).map(off);
+        }
+        // Linux 6.7 to 6.9 have panfrost's switch in debugfs, and print 0 while it is off.
+        let number = gpu.nodes.first().and_then(|node| node_number(node))?;
+        let old_switch = format!("sys/kernel/debug/dri/{number}/profile");
+        let old_command = || format!("echo 1 | sudo tee /{old_switch}");
+        if self.name == "panfrost"
+            && let Some(value) = context.number(&old_switch)
+        {
+            return (value == 0).then(|| off(old_command()));
+        }
+        let [major, minor] = self.first_kernel;
+        match self.name {
+            _ if has_counted => None,
+            _ if context.kernel_version().is_some_and(|it| it < self.first_kernel) => {
+                let why = format!("{} counts time only from Linux {major}.{minor}", self.name);
+                Some((why.into(), "use a newer kernel, or as root ftrace=on".into()))
+            }
+            "panfrost" => Some((
+                "no time has been counted, so profiling is probably off".into(),
+                old_command(),
+            )),
+            "msm" => Some((
+                "no time has been counted, and before Adreno 6xx none ever is".into(),
+                "as root, use ftrace=on or --ftrace".into(),
+            )),
+            _ => None,
+        }
+    }
+
     /// The command that switches its statistics on, if they have a switch.
     pub fn profiling_command(&self, gpu: &Gpu) -> Option<String> {
         Some(format!("echo {} | sudo tee /{}/profiling", self.profiling?, gpu.folder.display()))

@@ -3,19 +3,20 @@
 mod client;
 mod descriptors;
 mod drivers;
+mod followed;
 mod parse;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::io::ErrorKind;
 use std::time::Duration;
 
 use client::Client;
 use descriptors::Descriptor;
 use drivers::Driver;
-use rustix::io::Errno;
+use followed::Followed;
 
-use super::gpus::{self, Gpu};
 use super::schedule::{ROUND, Schedule};
-use super::{Context, Report, Source, Value, rank, system};
+use super::{Context, Report, Source, Value, gpus, rank, system};
 use crate::clock;
 use crate::model::{CounterInfo, Engine, Role, SourceState, Text, WHOLE};
 use crate::sorting;
@@ -33,6 +34,7 @@ const MEMORY: CounterInfo = CounterInfo::new(
 const CLOCK: CounterInfo =
     CounterInfo::new(NAME, "GPU clock", "Hz", Role::GpuClock, "The clock at the time of reading");
 
+const UNREAD: &str = "reading it would keep the GPU powered";
 const MAX_PROCESSES: usize = 512;
 const MAX_DESCRIPTORS_EACH: usize = 64;
 /// With many descriptors the source slows down, so that reading them stays cheap.
@@ -67,7 +69,9 @@ struct Round {
 
 pub(super) struct Fdinfo {
     context: Context,
-    gpus: Vec<(Gpu, Option<&'static Driver>)>,
+    gpus: Vec<Followed>,
+    /// Those with no DRM node.
+    has_other_gpus: bool,
     schedule: Schedule,
     holders: BTreeMap<u32, Holder>,
     clients: BTreeMap<(usize, u64), Client>,
@@ -78,21 +82,28 @@ fn add(sum: Option<Value>, part: Value) -> Value {
     Ok(sum.unwrap_or(Ok(0.0))? + part?)
 }
 
-fn load_counter(engine: Engine, pid: u32) -> CounterInfo {
+fn load_counter(driver: &Driver, engine: Engine, pid: u32) -> CounterInfo {
     let info = if pid == WHOLE {
         let meaning = "The sum over the processes that this user may inspect";
         CounterInfo::load(NAME, engine, "visible processes", meaning)
     } else {
         CounterInfo::load(NAME, engine, NAME, "Time that the driver booked to it").per_process()
     };
-    info.ranked(if pid == WHOLE { rank::PARTIAL } else { rank::DRIVER })
+    info.ranked(match pid {
+        WHOLE => rank::PARTIAL,
+        _ if driver.books_at_the_end => rank::COARSE,
+        _ => rank::DRIVER,
+    })
 }
 
 impl Fdinfo {
     pub fn new(context: Context) -> Self {
-        let gpus = gpus::find(&context).into_iter().filter(|gpu| !gpu.nodes.is_empty());
+        let all = gpus::find(&context);
+        let has_other_gpus = all.iter().any(|gpu| gpu.nodes.is_empty());
+        let gpus = all.into_iter().filter(|gpu| !gpu.nodes.is_empty());
         Self {
-            gpus: gpus.map(|gpu| (gpu.clone(), drivers::safe_driver(&gpu))).collect(),
+            has_other_gpus,
+            gpus: gpus.map(Followed::new).collect(),
             schedule: Schedule::new(&context),
             context,
             holders: BTreeMap::new(),
@@ -106,11 +117,12 @@ impl Fdinfo {
         let mut changed = BTreeSet::new();
         let safe_gpu = |descriptor: &Descriptor| {
             let is_it = |node: &String| gpus::node_number(node) == Some(descriptor.node);
-            self.gpus.iter().position(|(gpu, safe)| safe.is_some() && gpu.nodes.iter().any(is_it))
+            self.gpus.iter().position(|it| it.driver.is_some() && it.gpu.nodes.iter().any(is_it))
         };
         self.schedule.run(now_ns, |pid| {
             let result = descriptors::search(&self.context, pid);
-            self.has_been_denied |= result == Err(Errno::ACCESS);
+            self.has_been_denied |=
+                result.as_ref().is_err_and(|it| it.kind() == ErrorKind::PermissionDenied);
             let (found, cost) = result.unwrap_or_default();
             let safe = found.into_iter().filter_map(|it| Some((safe_gpu(&it)?, it)));
             let descriptors: Vec<_> = safe.take(MAX_DESCRIPTORS_EACH).collect();
@@ -135,6 +147,12 @@ impl Fdinfo {
         for pid in pids {
             let Some(mut holder) = self.holders.remove(&pid) else { continue };
             holder.descriptors.retain(|(gpu, descriptor)| {
+                if self.gpus[*gpu].unread_load.is_some() {
+                    let is_open = descriptor.is_open(&self.context, pid);
+                    return is_open
+                        .then(|| self.count(*gpu, pid, Err(UNREAD.into()), 0, round))
+                        .is_some();
+                }
                 let text = descriptor.read(&self.context, pid);
                 text.map(|text| self.count(*gpu, pid, text, read_ns, round)).is_some()
             });
@@ -153,7 +171,11 @@ impl Fdinfo {
         read_ns: u64,
         round: &mut Round,
     ) {
-        let (gpu, Some(driver)) = &self.gpus[index] else { return };
+        let Followed { gpu, driver: Some(driver), has_counted, unread_load, .. } =
+            &mut self.gpus[index]
+        else {
+            return;
+        };
         let usage = text.as_deref().map_err(Clone::clone).and_then(parse::parse);
         let (loads, memory_bytes, clock_hz) = match usage {
             Ok(usage) => {
@@ -161,13 +183,19 @@ impl Fdinfo {
                 if round.clients.contains_key(&key) {
                     return;
                 }
+                *has_counted |=
+                    usage.engines.values().any(|it| it.busy_ns.or(it.busy_cycles) > Some(0));
                 let client = self.clients.remove(&key).unwrap_or_default();
                 let client = round.clients.entry(key).or_insert(client);
                 let memory_bytes = usage.memory_bytes.map(|bytes| Ok(bytes as f64));
                 let clock_hz = usage.engines.values().find_map(|engine| engine.clock_hz);
                 (client.loads_pct((gpu, driver), &usage, read_ns), memory_bytes, clock_hz)
             }
-            Err(why) => (vec![Some(Err(why.clone())); driver.engines.len()], Some(Err(why)), None),
+            Err(why) => {
+                let load = unread_load.clone().unwrap_or(Err(why.clone()));
+                let of_main = |(_, it): &(_, _)| Engine::MAIN.contains(it).then(|| load.clone());
+                (driver.engines.iter().map(of_main).collect(), Some(Err(why)), None)
+            }
         };
         for owner in [pid, WHOLE] {
             let sums = round.sums.entry((index, owner)).or_default();
@@ -185,19 +213,32 @@ impl Fdinfo {
         }
     }
 
-    /// The command to run, if a GPU's statistics are switched off.
-    fn switched_off(&self, (gpu, driver): &(Gpu, Option<&Driver>)) -> Option<String> {
-        let command = (*driver)?.profiling_command(gpu)?;
-        let value = self.context.read(gpu.folder.join("profiling")).ok()?.trim().parse::<u8>();
-        // The highest bit of the advised value is the one for time.
-        let time_bit = (*driver)?.profiling?.div_ceil(2);
-        (value.ok()? & time_bit == 0).then_some(command)
+    /// A 0 that a driver prints because it does not count becomes a gap.
+    fn end_round(&mut self, round: &mut Round, now_ns: u64) {
+        for (index, followed) in self.gpus.iter_mut().enumerate() {
+            let loads = round.sums.get(&(index, WHOLE)).into_iter().flat_map(|it| &it.loads_pct);
+            let is_busy =
+                loads.into_iter().any(|(_, load)| load.as_ref().is_ok_and(|it| *it > 0.0));
+            followed.end_round(&self.context, is_busy, now_ns);
+            for (_, sums) in round.sums.range_mut((index, 0)..=(index, u32::MAX)) {
+                if let Some(why) = followed.why_absent() {
+                    let counted = sums.loads_pct.values_mut().filter(|load| load.is_ok());
+                    counted.for_each(|load| *load = Err(why.clone()));
+                }
+                // Compute work runs on the same cores, so the total is at least that.
+                if let Some(&Ok(compute_pct)) = sums.loads_pct.get(&Engine::Compute)
+                    && let Some(Ok(total_pct)) = sums.loads_pct.get_mut(&Engine::Gpu)
+                {
+                    *total_pct = total_pct.max(compute_pct);
+                }
+            }
+        }
     }
 
     /// Gives the reason for each GPU that has no load, and the source's state.
     fn explain(&self, round: &Round, report: &mut Report) {
         let (mut read, mut unread, mut remedy) = (Vec::new(), Vec::new(), String::new());
-        for (index, entry @ (gpu, driver)) in self.gpus.iter().enumerate() {
+        for (index, followed @ Followed { gpu, driver, .. }) in self.gpus.iter().enumerate() {
             let device = Some(&gpu.device);
             let name = format!("{} ({})", gpu.device.id, gpu.device.driver);
             let Some(driver) = driver.filter(|driver| !driver.engines.is_empty()) else {
@@ -211,22 +252,25 @@ impl Fdinfo {
                 continue;
             };
             let sums = round.sums.get(&(index, WHOLE));
-            let loads = || sums.into_iter().flat_map(|sums| sums.loads_pct.values());
-            let has_load = loads().any(Result::is_ok);
-            let command = if has_load { None } else { self.switched_off(entry) };
-            let off = command.as_ref().map(|it| format!("profiling is switched off; run: {it}"));
             if sums.is_none() {
-                let why = off.clone().unwrap_or("no visible process has this GPU open".into());
-                for (_, engine) in driver.engines {
-                    let why = Err(why.clone().into());
-                    report.add(device, load_counter(*engine, WHOLE), WHOLE, why);
+                let why =
+                    followed.why_absent().unwrap_or("no visible process has this GPU open".into());
+                for (_, engine) in driver.engines.iter().filter(|it| Engine::MAIN.contains(&it.1)) {
+                    report.add(
+                        device,
+                        load_counter(driver, *engine, WHOLE),
+                        WHOLE,
+                        Err(why.clone()),
+                    );
                 }
             }
+            let loads = || sums.into_iter().flat_map(|sums| sums.loads_pct.values());
+            let has_load = loads().any(Result::is_ok) || followed.unread_load.is_some();
             let failure = loads().find_map(|load| load.as_ref().err().filter(|_| !has_load));
-            match (command, failure) {
-                (Some(command), _) => {
-                    unread.push(format!("{name}: profiling is switched off"));
-                    remedy = command;
+            match (&followed.hindrance, failure) {
+                (Some((why, command)), _) => {
+                    unread.push(format!("{name}: {why}"));
+                    remedy.clone_from(command);
                 }
                 (None, Some(why)) => unread.push(format!("{name}: {why}")),
                 (None, None) => read.push(format!("load per process on {name}")),
@@ -236,8 +280,12 @@ impl Fdinfo {
             remedy = "run as root to see other users' processes too".into();
         }
         if self.gpus.is_empty() {
-            unread.push("no GPU is in /sys/class/drm".into());
-            remedy = "in a container, mount the host's /proc and /sys and set root=".into();
+            let why = "no GPU is in /sys/class/drm";
+            let remedy = "in a container, mount the host's /proc and /sys and set root=";
+            return report.state(match self.has_other_gpus {
+                true => SourceState::for_other_gpus(NAME, why),
+                false => SourceState::failing(NAME, why, remedy),
+            });
         }
         let working = !read.is_empty();
         let state = SourceState::working(NAME, [read, unread].concat().join("; "));
@@ -245,7 +293,7 @@ impl Fdinfo {
     }
 
     fn has_safe_gpu(&self) -> bool {
-        self.gpus.iter().any(|(_, driver)| driver.is_some())
+        self.gpus.iter().any(|followed| followed.driver.is_some())
     }
 }
 
@@ -253,18 +301,26 @@ impl Source for Fdinfo {
     fn poll(&mut self, report: &mut Report) {
         let mut round = Round::default();
         if self.has_safe_gpu() {
+            self.gpus.iter_mut().for_each(|it| it.begin_round(&self.context, report.now_ns));
             self.read(Vec::from_iter(self.holders.keys().copied()), report.now_ns, &mut round);
             let changed = self.search(report.now_ns);
             // The search takes time, which must not count towards a new client's first window.
             self.read(changed, clock::now_ns().max(report.now_ns), &mut round);
+            self.end_round(&mut round, report.now_ns);
         }
         self.explain(&round, report);
         self.clients = round.clients;
         for ((index, pid), sums) in round.sums {
-            let device = Some(&self.gpus[index].0.device);
+            let Followed { gpu, driver: Some(driver), .. } = &self.gpus[index] else { continue };
+            let device = Some(&gpu.device);
             for (engine, load) in sums.loads_pct {
                 // Jobs that wait in one hardware slot are each timed from their submission.
-                report.add(device, load_counter(engine, pid), pid, load.map(|it| it.min(100.0)));
+                report.add(
+                    device,
+                    load_counter(driver, engine, pid),
+                    pid,
+                    load.map(|it| it.min(100.0)),
+                );
             }
             if let Some(clock_hz) = sums.clock_hz {
                 report.add(device, CLOCK, WHOLE, Ok(clock_hz as f64));

@@ -6,15 +6,25 @@ use std::path::{Path, PathBuf};
 
 use super::super::busy::BusyMeter;
 use super::super::gpus::{self, Gpu};
+use super::super::rest::RESTING;
 use super::super::{Context, Reading, Report, Value};
 use super::formats::{self, Amount, Figure};
 use super::table::{Place, Row};
 use crate::clock::MILLISECOND_NS;
-use crate::model::{CounterInfo, Role, Text, WHOLE};
+use crate::model::{CounterInfo, Engine, Role, Text, WHOLE};
 
 /// Sensors give values far outside this when they fail.
 const PLAUSIBLE_CELSIUS: std::ops::RangeInclusive<f64> = -60.0..=160.0;
 const MAX_FIGURES: usize = 64;
+const OFF: &str = "the GPU is powered off";
+
+/// Whether a file may be read.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum GpuState {
+    On,
+    Resting,
+    Off,
+}
 
 pub(super) struct File {
     pub row: &'static Row,
@@ -22,44 +32,53 @@ pub(super) struct File {
     pub path: PathBuf,
     /// Why the latest reading gave nothing.
     pub failure: Option<Text>,
+    /// Whether the latest reading gave a total load of 0; `None` if it gave no total.
+    pub is_idle: Option<bool>,
     first_read_ns: Option<u64>,
     last_read_ns: Option<u64>,
     totals: HashMap<Role, (Amount, BusyMeter)>,
 }
 
-fn candidates(context: &Context, place: Place, gpu: &Gpu, is_built_in: bool) -> Vec<PathBuf> {
+/// `number` is the GPU's among those that the file could be about. A file that names no GPU is
+/// about the first.
+fn candidates(context: &Context, place: Place, gpu: &Gpu, number: Option<usize>) -> Vec<PathBuf> {
+    let is_built_in = number == Some(0);
     let inside =
         |folder: PathBuf| context.entries(&folder).into_iter().map(move |it| folder.join(it));
     match place {
         Place::Root(path) if is_built_in => vec![path.into()],
+        Place::Numbered(path) => {
+            Vec::from_iter(number.map(|it| path.replace("NN", &format!("{it:02}")).into()))
+        }
         Place::Device(name) => vec![gpu.folder.join(name)],
         Place::Devfreq(name) => gpu.devfreq.iter().map(|folder| folder.join(name)).collect(),
         Place::Hwmon(name) => inside(gpu.folder.join("hwmon")).map(|it| it.join(name)).collect(),
-        Place::ThermalZone if is_built_in => {
+        Place::ThermalZone(starts) if is_built_in => {
             let kind = |zone: &Path| context.read(zone.join("type")).unwrap_or_default();
             let zones = inside("sys/class/thermal".into());
-            let zones = zones.filter(|zone| kind(zone).to_lowercase().starts_with("gpu"));
+            let zones = zones.filter(|zone| {
+                let kind = kind(zone).to_lowercase();
+                starts.iter().any(|start| kind.starts_with(start))
+            });
             zones.map(|zone| zone.join("temp")).collect()
         }
-        Place::Root(_) | Place::ThermalZone => Vec::new(),
+        Place::Root(_) | Place::ThermalZone(_) => Vec::new(),
     }
 }
 
 impl File {
     /// The row's file for each GPU that has it.
     pub fn find(context: &Context, row: &'static Row, gpus: &[Gpu]) -> Vec<Self> {
-        let suits = |gpu: &Gpu| match row.drivers {
-            [] => true,
-            drivers => drivers.contains(&&*gpu.device.driver),
-        };
-        // A file that names no GPU is about the one that is part of the chip.
-        let built_in =
-            gpus.iter().position(|gpu| suits(gpu) && !(row.drivers.is_empty() && gpu.is_on_pci()));
-        let found = gpus.iter().enumerate().filter(|(_, gpu)| suits(gpu));
+        // One of no particular driver is about the GPU that is part of the chip.
+        let is_counted =
+            |gpu: &&Gpu| row.suits(gpu) && !(row.drivers.is_empty() && gpu.is_on_pci());
+        let found = gpus.iter().enumerate().filter(|(_, gpu)| row.suits(gpu));
         let found = found.filter_map(|(gpu_index, gpu)| {
-            let paths = |place| candidates(context, place, gpu, built_in == Some(gpu_index));
+            let number =
+                is_counted(&gpu).then(|| gpus[..gpu_index].iter().filter(is_counted).count());
+            let paths = |place| candidates(context, place, gpu, number);
             let paths = Vec::from_iter(row.places.iter().copied().flat_map(paths));
-            let status = |path: &Path| context.root.join(path).metadata().map_err(|it| it.kind());
+            let status = |path: &Path| context.status(path);
             // Only root can look inside debugfs.
             let is_hidden = |path: &&PathBuf| {
                 !row.drivers.is_empty() && status(path).err() == Some(ErrorKind::PermissionDenied)
@@ -70,6 +89,7 @@ impl File {
                 gpu_index,
                 path: path?.clone(),
                 failure: None,
+                is_idle: None,
                 first_read_ns: None,
                 last_read_ns: None,
                 totals: HashMap::new(),
@@ -91,13 +111,18 @@ impl File {
         self.last_read_ns.is_none_or(|it| report.now_ns + half_poll_ns >= it + self.interval_ns())
     }
 
-    pub fn poll(&mut self, context: &Context, gpus: &[Gpu], is_off: bool, report: &mut Report) {
+    pub fn poll(&mut self, context: &Context, gpus: &[Gpu], state: GpuState, report: &mut Report) {
         let end_ns = report.now_ns;
         let before_ns = self.last_read_ns.replace(end_ns);
         self.first_read_ns.get_or_insert(end_ns);
         let start_ns = before_ns.unwrap_or(end_ns);
-        let is_off = is_off && self.row.needs_power;
-        let figures = if is_off { Ok(self.while_off()) } else { self.read(context) };
+        let figures = match state {
+            GpuState::Off if self.row.needs_power => Ok(self.unread(Amount::Level(0.0), OFF)),
+            GpuState::Resting if self.row.wakes => {
+                Ok(self.unread(Amount::Absent(RESTING), RESTING))
+            }
+            _ => self.read(context),
+        };
         self.failure = figures.as_ref().err().cloned();
         let values: Vec<_> = match figures {
             Ok(_) if before_ns.is_none() && self.row.is_since_last_read => Vec::new(),
@@ -109,6 +134,8 @@ impl File {
                 self.row.gives.iter().map(|role| (0, *role, Err(why.clone()))).collect()
             }
         };
+        let total = values.iter().find(|it| (it.0, it.1) == (0, Role::Load(Engine::Gpu)));
+        self.is_idle = total.and_then(|(.., value)| Some(*value.as_ref().ok()? == 0.0));
         for (index, role, value) in values {
             let device = Some(match index {
                 0 => gpus[self.gpu_index].device.clone(),
@@ -120,6 +147,11 @@ impl File {
     }
 
     fn read(&self, context: &Context) -> Result<Vec<Figure>, Text> {
+        if let Some((switch, why)) = self.row.switch
+            && context.number(switch) == Some(0)
+        {
+            return Err(why.into());
+        }
         let text = context.read(&self.path)?;
         let path = self.path.display();
         if formats::is_cut(&text) {
@@ -129,10 +161,10 @@ impl File {
     }
 
     /// A GPU without power does no work. Leaving that out would make its mean load too high.
-    fn while_off(&self) -> Vec<Figure> {
+    fn unread(&self, load: Amount, why: &'static str) -> Vec<Figure> {
         let amount = |role| match role {
-            Role::Load(_) => Amount::Level(0.0),
-            _ => Amount::Absent("the GPU is powered off"),
+            Role::Load(_) => load,
+            _ => Amount::Absent(why),
         };
         self.row
             .gives

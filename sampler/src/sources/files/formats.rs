@@ -116,10 +116,32 @@ pub(super) fn mediatek_ged(text: &str) -> Option<Vec<Figure>> {
     Some(vec![level(Role::Load(Gpu), busy as f64)])
 }
 
-/// `core : 0` and `load : 12%` for each core. Later cores may be NPUs.
+/// `core : 0` and `load : 12%` or `12.50%` for each core. Later cores may be NPUs.
 pub(super) fn vivante(text: &str) -> Option<Vec<Figure>> {
+    let pct = labelled(text, "load")?.strip_suffix('%')?.trim_end();
+    let (whole, hundredths) = pct.split_once('.').unwrap_or((pct, "0"));
+    let is_decimal = whole.parse::<u32>().is_ok() && hundredths.parse::<u32>().is_ok();
+    Some(vec![level(Role::Load(Gpu), pct.parse().ok().filter(|_| is_decimal)?)])
+}
+
+/// The time in each power state: since the last reading if it has a `Start`, else in all.
+pub(super) fn vivante_states(text: &str) -> Option<Vec<Figure>> {
+    let time_ns = |state| -> Option<u64> {
+        labelled(text, state)?.strip_suffix(" ns")?.replace(',', "").parse().ok()
+    };
+    let busy = time_ns("On")?;
+    let mut others = ["Off", "Idle", "Suspend"].into_iter();
+    let total = others.try_fold(busy, |sum, state| sum.checked_add(time_ns(state)?))?;
+    Some(vec![match labelled(text, "Start") {
+        Some(_) => level(Role::Load(Gpu), 100.0 * busy as f64 / total.max(1) as f64),
+        None => load(Gpu, Amount::Share { busy, total }),
+    }])
+}
+
+/// The value in the first line of the form `label : value`.
+fn labelled<'a>(text: &'a str, label: &str) -> Option<&'a str> {
     let mut entries = text.lines().filter_map(|line| line.split_once(':'));
-    percent(entries.find(|(key, _)| key.trim() == "load")?.1)
+    Some(entries.find(|(key, _)| key.trim() == label)?.1.trim())
 }
 
 /// A header, then each queue's name, the time, its jobs and its busy time.
@@ -202,6 +224,26 @@ mod tests {
             ),
             (mediatek_ged, "30 5 65\n", vec![pct(Gpu, 30.0)]),
             (vivante, "core : 0\nload : 12%\n\ncore : 1\nload : 99%\n", vec![pct(Gpu, 12.0)]),
+            (
+                vivante,
+                "The previous 100ms HW load\ndevice  : 0\n    core : 0\n    load : 37.50%\n\n",
+                vec![pct(Gpu, 37.5)],
+            ),
+            (
+                vivante_states,
+                "Start: 5 ns\nEnd: 13 ns\nOn: 2 ns\nOff: 1 ns\nIdle: 0 ns\nSuspend: 5 ns\n",
+                vec![pct(Gpu, 25.0)],
+            ),
+            (
+                vivante_states,
+                "On:   1,200 ns\nOff:  3,000,000 ns\nIdle:   0 ns\nSuspend:  34 ns\n",
+                vec![share(Gpu, 1200, 3_001_234)],
+            ),
+            (
+                powervr,
+                "GPU Utilisation: 72%\n  Measured over 1000 ns\n\nDM Utilisation:  VM0\n  3D:  69% \n",
+                vec![pct(Gpu, 72.0), pct(Renderer, 69.0)],
+            ),
             (
                 v3d,
                 "queue\ttimestamp\tjobs\truntime\nbin\t900\t3\t100\nrender\t900\t3\t400\n",

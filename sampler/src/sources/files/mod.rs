@@ -8,10 +8,11 @@ mod table;
 
 use std::time::Duration;
 
-use file::File;
+use file::{File, GpuState};
 use power::Power;
 
 use super::gpus::{self, Gpu};
+use super::rest::Rest;
 use super::{Context, Report, Source};
 use crate::clock::MILLISECOND_NS;
 use crate::model::{CounterInfo, Engine, SourceState, WHOLE};
@@ -25,6 +26,8 @@ pub(super) struct Files {
     gpus: Vec<Gpu>,
     files: Vec<File>,
     powers: Vec<Power>,
+    /// For each GPU.
+    rests: Vec<Rest>,
     has_polled: bool,
 }
 
@@ -32,9 +35,30 @@ impl Files {
     pub fn new(context: Context) -> Self {
         let gpus = gpus::find(&context);
         let files = table::ROWS.iter().flat_map(|row| File::find(&context, row, &gpus)).collect();
-        let power = |(index, gpu)| Power::find(&context, index, gpu);
-        let powers = gpus.iter().enumerate().filter_map(power).collect();
-        Self { context, gpus, files, powers, has_polled: false }
+        let powers = gpus.iter().enumerate().filter_map(Power::find).collect();
+        let rests = gpus.iter().map(Rest::new).collect();
+        Self { context, gpus, files, powers, rests, has_polled: false }
+    }
+
+    fn poll_file(&mut self, index: usize, report: &mut Report) {
+        let File { gpu_index, row, .. } = self.files[index];
+        let beside = |file: &&File| file.gpu_index == gpu_index && !file.row.wakes;
+        let rest = &mut self.rests[gpu_index];
+        let state = if self.powers.iter().any(|it| it.gpu_index == gpu_index && it.is_off) {
+            rest.end();
+            GpuState::Off
+        } else if rest.is_resting(report.now_ns)
+            || self.files.iter().filter(beside).any(|file| file.is_idle == Some(true))
+        {
+            GpuState::Resting
+        } else {
+            GpuState::On
+        };
+        let file = &mut self.files[index];
+        file.poll(&self.context, &self.gpus, state, report);
+        if let (GpuState::On, true, Some(is_idle)) = (state, row.wakes, file.is_idle) {
+            rest.note(&self.context, is_idle, report.now_ns);
+        }
     }
 
     fn state(&self, name: &'static str, when_missing: &'static str) -> SourceState {
@@ -54,18 +78,25 @@ impl Files {
             let remedy = if why.contains("denied") { "run as root" } else { "" };
             return SourceState::failing(name, why, remedy);
         }
-        let lacks_debugfs = table::ROWS.iter().filter(|row| row.source == name).any(|row| {
-            let is_debug =
-                |place: &_| matches!(place, table::Place::Root(it) if it.contains("debug"));
-            row.places.iter().any(is_debug)
-                && self.gpus.iter().any(|gpu| row.drivers.contains(&&*gpu.device.driver))
-                && self.context.entries("sys/kernel/debug").is_empty()
-        });
-        if lacks_debugfs {
-            let remedy = "sudo mount -t debugfs none /sys/kernel/debug";
-            return SourceState::failing(name, "debugfs is not mounted", remedy);
+        if table::GENERAL.contains(&name) {
+            return SourceState::failing(name, when_missing, "");
         }
-        SourceState::failing(name, when_missing, "")
+        // Every Mali has kbase, but only MediaTek's have MediaTek's files.
+        let rows = table::ROWS.iter().filter(|row| row.source == name && name != "mediatek");
+        let rows = Vec::from_iter(rows.filter(|row| self.gpus.iter().any(|gpu| row.suits(gpu))));
+        let mut places = rows.iter().flat_map(|row| row.places).map(|place| place.name());
+        if rows.is_empty() {
+            SourceState::for_other_gpus(name, when_missing)
+        } else if places.clone().any(|it| it.starts_with("sys/kernel/debug"))
+            && self.context.entries("sys/kernel/debug").is_empty()
+        {
+            let remedy = "sudo mount -t debugfs none /sys/kernel/debug";
+            SourceState::failing(name, "debugfs is not mounted", remedy)
+        } else {
+            let file = places.next().and_then(|path| path.rsplit('/').next()).unwrap_or_default();
+            let why = format!("this version of the driver has no file such as {file}");
+            SourceState::failing(name, why, "")
+        }
     }
 
     /// Lists every GPU, even one of which nothing can be read.
@@ -92,13 +123,11 @@ impl Source for Files {
             power.poll(&self.context, &self.gpus[power.gpu_index], report);
             has_changed |= failure != power.failure;
         }
-        for file in &mut self.files {
-            if file.is_due(report) {
-                let is_off =
-                    self.powers.iter().any(|it| it.gpu_index == file.gpu_index && it.is_off);
-                let failure = file.failure.take();
-                file.poll(&self.context, &self.gpus, is_off, report);
-                has_changed |= failure != file.failure;
+        for index in 0..self.files.len() {
+            if self.files[index].is_due(report) {
+                let failure = self.files[index].failure.take();
+                self.poll_file(index, report);
+                has_changed |= failure != self.files[index].failure;
             }
         }
         if is_first {

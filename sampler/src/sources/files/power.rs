@@ -31,13 +31,8 @@ pub(super) struct Power {
 }
 
 impl Power {
-    pub fn find(context: &Context, gpu_index: usize, gpu: &Gpu) -> Option<Self> {
-        let governed = gpu.devfreq.as_ref().map(|folder| folder.join("device"));
-        // msm's nodes belong to the display controller.
-        let own = (gpu.device.driver != "msm").then(|| gpu.folder.clone());
-        let folder = governed.into_iter().chain(own).map(|it| it.join("power")).find(|folder| {
-            context.read(folder.join("runtime_status")).is_ok_and(|it| it.trim() != "unsupported")
-        })?;
+    pub fn find((gpu_index, gpu): (usize, &Gpu)) -> Option<Self> {
+        let folder = gpu.core.as_ref()?.join("power");
         Some(Self { gpu_index, folder, failure: None, is_off: false, before: None })
     }
 

@@ -32,6 +32,8 @@ const JOB_EVENTS: &[&str] = &[
     "rogue/rogue_events_lost",
 ];
 const FENCE_EVENT: &str = "dma_fence/dma_fence_signaled";
+/// It tells the stage of a job on panfrost while the job still runs.
+const STAGE_EVENT: &str = "dma_fence/dma_fence_init";
 
 static INSTANCE_COUNT: AtomicU32 = AtomicU32::new(0);
 
@@ -118,11 +120,15 @@ impl Instance {
         let require = |file: &str, value| {
             folder.set(file, value).map_err(|error| failure("write", &folder.0.join(file), &error))
         };
+        // Until every event is on, a job could begin in the trace and end outside it.
+        require("tracing_on", "0")?;
         require("trace_clock", "mono")?;
         require("buffer_size_kb", BUFFER_KB_PER_CPU)?;
         // Without these, owners come from /proc, and a crash leaves the trace for the next sweep.
         let _ = folder.set("options/record-tgid", "1");
         let _ = folder.set("options/disable_on_free", "1");
+        // Older events name a job by its address, which cannot be hashed in a board's first minute.
+        let _ = folder.set("options/hash-ptr", "0");
         let free_buffer = folder.open("free_buffer").map(Descriptor::new).ok();
 
         let enable = |event: &&&str| folder.set(&format!("events/{event}/enable"), "1").is_ok();
@@ -134,6 +140,9 @@ impl Instance {
             return Err(("the kernel has no trace events of a known GPU driver".into(), remedy));
         }
         systems.extend(enable(&&FENCE_EVENT).then_some("dma_fence"));
+        if folder.set(&format!("events/{STAGE_EVENT}/filter"), "driver == \"panfrost\"").is_ok() {
+            enable(&&STAGE_EVENT);
+        }
         require("tracing_on", "1")?;
         Ok(Self { pipe, _free_buffer: free_buffer, systems, _folder: folder })
     }

@@ -3,14 +3,21 @@
 use std::collections::BTreeMap;
 
 use super::super::gpus::Gpu;
-use super::super::tasks::{LONGEST_TASK_NS, TOO_MANY_TASKS, Task, TaskLoads};
+use super::super::tasks::{DELIVERY_NS, TOO_MANY_TASKS, Task, TaskLoads};
 use super::super::{DeviceWork, Report};
 use super::NAME;
+use crate::clock::{MILLISECOND_NS, SECOND_NS};
 use crate::model::{Device, Engine, Event, Span, SpanKind, Text, WHOLE};
+use crate::sorting;
 
 const MAX_JOBS: usize = 4096;
 const MAX_DEVICES: usize = 16;
 const MAX_SPANS: usize = 100_000;
+/// A job that has run for this long is booked as it goes, and not waited for.
+const LONG_JOB_NS: u64 = 100 * MILLISECOND_NS;
+/// Compute jobs can run for many seconds. A longer one has probably ended unseen.
+const LONGEST_JOB_NS: u64 = 60 * SECOND_NS;
+const UNKNOWN_STAGE: &str = "a long job is running, and the trace tells its stage only at its end";
 const LOST: &str = "the kernel dropped trace events: trace less, or give the trace a larger buffer";
 const UNMATCHED: &str = "GPU jobs in the trace had no end, or an impossible one";
 
@@ -44,14 +51,63 @@ pub(super) struct Job {
     pub owner: u32,
     queued_ns: Option<u64>,
     pub run_ns: Option<u64>,
+    /// When the tiler job ended that it was handed over with.
+    tiled_ns: u64,
+    /// When it began to execute, once a part of it has been booked.
+    start_ns: Option<u64>,
+}
+
+impl Job {
+    /// Where its unbooked part begins. It can be handed over while the job before it still runs.
+    fn unbooked_ns(&self, traced: &Traced) -> Option<u64> {
+        let engine = self.lane();
+        let free_ns = traced.free_ns.get(&engine).copied().unwrap_or(0);
+        Some(self.run_ns?.max(free_ns).max(if engine == Engine::Renderer {
+            self.tiled_ns
+        } else {
+            0
+        }))
+    }
+
+    fn lane(&self) -> Engine {
+        if self.engine == Engine::Spm { Engine::Renderer } else { self.engine }
+    }
 }
 
 struct Traced {
     device: Device,
     family: Family,
-    /// When each engine's last task ended.
+    /// How far each engine's time has been booked.
     free_ns: BTreeMap<Engine, u64>,
+    /// When each engine's last finished job was handed over. An older one may have ended unseen.
+    passed_ns: BTreeMap<Engine, u64>,
     loads: TaskLoads,
+}
+
+impl Traced {
+    fn book(&mut self, job: &Job, start_ns: u64, end_ns: u64) {
+        let task = Task { engine: job.lane(), pid: job.owner, start_ns, end_ns };
+        self.free_ns.insert(task.engine, end_ns);
+        self.loads.add(task);
+        if job.engine == Engine::Spm {
+            self.loads.add(Task { engine: Engine::Spm, ..task });
+        }
+    }
+
+    /// Books the part of a long job that is certain by now.
+    fn book_running(&mut self, job: &mut Job, now_ns: u64) {
+        let Some(unbooked_ns) = job.unbooked_ns(self) else { return };
+        let (start_ns, end_ns) =
+            (job.start_ns.unwrap_or(unbooked_ns), now_ns.saturating_sub(DELIVERY_NS));
+        if end_ns < start_ns.saturating_add(LONG_JOB_NS) || end_ns <= unbooked_ns {
+            return;
+        }
+        if job.engine == Engine::Gpu && ["panfrost", "powervr"].contains(&&*self.device.driver) {
+            return self.loads.spoil(end_ns, UNKNOWN_STAGE);
+        }
+        job.start_ns = Some(start_ns);
+        self.book(job, unbooked_ns, end_ns);
+    }
 }
 
 #[derive(Default)]
@@ -92,7 +148,8 @@ impl Jobs {
             let driver = gpu.map_or(ring.driver, |gpu| &gpu.device.driver).to_owned().into();
             let device = Device { id: id.unwrap_or(ring.driver).to_owned().into(), driver };
             let loads = TaskLoads::new(NAME, &[], self.own_pid, self.start_ns);
-            self.devices.push(Traced { device, family, free_ns: BTreeMap::new(), loads });
+            let (free_ns, passed_ns) = Default::default();
+            self.devices.push(Traced { device, family, free_ns, passed_ns, loads });
         }
         let traced = self.devices.get_mut(index)?;
         if family > traced.family {
@@ -109,7 +166,8 @@ impl Jobs {
             return None;
         }
         let (name, engine) = (ring.name.to_owned().into(), ring.engine);
-        let job = Job { device, name, engine, owner, queued_ns: None, run_ns: None };
+        let (queued_ns, run_ns, start_ns) = (None, None, None);
+        let job = Job { device, name, engine, owner, queued_ns, run_ns, tiled_ns: 0, start_ns };
         // The kernel reuses the addresses that older events name jobs by.
         if self.jobs.insert(key, job).is_some_and(|old| old.run_ns.is_some()) {
             self.lose(UNMATCHED, 1);
@@ -147,19 +205,24 @@ impl Jobs {
         let Some(job) = self.jobs.remove(&key) else { return };
         let Some(run_ns) = job.run_ns else { return };
         let traced = &mut self.devices[job.device];
-        if end_ns < run_ns || end_ns - run_ns > LONGEST_TASK_NS {
+        if end_ns < run_ns || end_ns - run_ns > LONGEST_JOB_NS {
             traced.loads.spoil(0, UNMATCHED);
             return self.lose(UNMATCHED, 1);
         }
-        let is_partial = job.engine == Engine::Spm;
-        let engine = if is_partial { Engine::Renderer } else { job.engine };
-        // A job can be handed over while the one before it still runs.
-        let free_ns = traced.free_ns.insert(engine, end_ns).unwrap_or(0);
-        let start_ns = run_ns.max(free_ns).min(end_ns);
-        let task = Task { engine, pid: job.owner, start_ns, end_ns };
-        traced.loads.add(task);
-        if is_partial {
-            traced.loads.add(Task { engine: Engine::Spm, ..task });
+        let (is_partial, engine) = (job.engine == Engine::Spm, job.lane());
+        let unbooked_ns = job.unbooked_ns(traced).unwrap_or(run_ns).min(end_ns);
+        let start_ns = job.start_ns.unwrap_or(unbooked_ns).min(end_ns);
+        traced.book(&job, unbooked_ns, end_ns);
+        traced.passed_ns.insert(engine, run_ns);
+        // Upstream powervr hands a fragment job over straight after its geometry job, and the
+        // firmware makes it wait.
+        if engine == Engine::Tiler && traced.device.driver == "powervr" {
+            let later = self.jobs.values_mut().filter(|it| {
+                (it.device, it.owner) == (job.device, job.owner) && it.run_ns >= job.run_ns
+            });
+            if let Some(next) = later.min_by_key(|it| it.run_ns) {
+                next.tiled_ns = end_ns;
+            }
         }
         self.task_count += 1;
         let span = Span { start_ns, end_ns, owner: job.owner, engine, ..Span::default() };
@@ -226,14 +289,29 @@ impl Jobs {
         let mut unmatched = 0;
         self.jobs.retain(|_, job| {
             let latest_ns = job.run_ns.or(job.queued_ns).unwrap_or(0);
-            let is_current = latest_ns.abs_diff(report.now_ns) <= LONGEST_TASK_NS;
+            let is_current = latest_ns.abs_diff(report.now_ns) <= LONGEST_JOB_NS;
             unmatched += u64::from(!is_current && job.run_ns.is_some());
             is_current
         });
         self.lose(UNMATCHED, unmatched);
-        for (index, Traced { device, loads, .. }) in self.devices.iter_mut().enumerate() {
-            let running = self.jobs.values().filter(|job| job.device == index);
-            let running_since_ns = running.filter_map(|job| job.run_ns).min();
+        // A saved trace may lack the events that end jobs.
+        let has_ends = !self.gpus.is_empty() || self.task_count > 0;
+        for (index, traced) in self.devices.iter_mut().enumerate() {
+            let is_running = |job: &&mut Job| {
+                let passed_ns = traced.passed_ns.get(&job.lane()).copied().unwrap_or(0);
+                job.device == index && job.run_ns >= Some(passed_ns)
+            };
+            let mut running = Vec::from_iter(self.jobs.values_mut().filter(is_running));
+            sorting::sort_by_key(&mut running, |job| job.run_ns);
+            let mut lanes = Vec::new();
+            for job in running.iter_mut().filter(|_| has_ends) {
+                if !lanes.contains(&job.lane()) {
+                    lanes.push(job.lane());
+                    traced.book_running(job, report.now_ns);
+                }
+            }
+            let running_since_ns = running.iter().filter_map(|job| job.unbooked_ns(traced)).min();
+            let Traced { device, loads, .. } = traced;
             if is_final {
                 loads.settle_until(device, report.now_ns, report);
             } else {

@@ -19,7 +19,8 @@ use jobs::Jobs;
 pub use saved::{SavedTrace, is_text_trace};
 use tracer::{MAX_LINE_BYTES, Tracer};
 
-use super::{Context, Report, Source, gpus};
+use super::gpus::{self, Gpu};
+use super::{Context, Report, Source};
 use crate::model::SourceState;
 
 pub(super) const NAME: &str = "ftrace";
@@ -28,10 +29,27 @@ pub(super) const NAME: &str = "ftrace";
 const DRAIN_INTERVAL: Duration = Duration::from_millis(250);
 /// What is left after this much waits in the kernel, which counts what it has to drop.
 const MAX_DRAIN_BYTES: u64 = 2 << 20;
+const NAMELESS: &str =
+    "the kernel names jobs (____ptrval____) until it has random numbers, soon after boot";
 const ROGUE_HINT: &str = "if no task appears, switch on the driver's hint EnableFTraceGPU";
+
+/// The group of events that tells of a GPU's jobs, where that is known.
+fn system_of(gpu: &Gpu) -> Option<&'static str> {
+    match &*gpu.device.driver {
+        "galcore" | "i915" | "kgsl" | "mali" | "nvgpu" | "nvidia" | "xe" => None,
+        gpus::POWERVR => Some("rogue"),
+        "vc4" => Some("vc4"),
+        _ => Some("gpu_scheduler"),
+    }
+}
+
+pub(super) fn is_traceable(gpu: &Gpu) -> bool {
+    system_of(gpu).is_some()
+}
 
 pub(super) struct Ftrace {
     context: Context,
+    gpus: Vec<Gpu>,
     has_kernel_pids: bool,
     instance: Result<Instance, Failure>,
     tracer: Option<Tracer>,
@@ -42,8 +60,24 @@ pub(super) struct Ftrace {
 impl Ftrace {
     pub fn new(context: Context) -> Self {
         let off = ("it is switched off".to_owned(), "as root, use ftrace=on or --ftrace");
-        let instance = if context.config.ftrace { Instance::create(&context) } else { Err(off) };
+        let gpus = gpus::find(&context);
+        let served = |instance: Instance| {
+            let mut systems = gpus.iter().filter_map(system_of);
+            if gpus.is_empty() || systems.any(|system| instance.systems.contains(&system)) {
+                return Ok(instance);
+            }
+            let remedy = "use a kernel and driver that were built with tracepoints";
+            Err(("the kernel has no trace events of this GPU's driver".into(), remedy))
+        };
+        let instance = match &gpus[..] {
+            [first, ..] if !gpus.iter().any(is_traceable) => {
+                Err((format!("the jobs of {} cannot be traced", first.device.driver), ""))
+            }
+            _ if context.config.ftrace => Instance::create(&context).and_then(served),
+            _ => Err(off),
+        };
         Self {
+            gpus,
             has_kernel_pids: context.has_kernel_pids(),
             context,
             instance,
@@ -63,11 +97,14 @@ impl Source for Ftrace {
             }
         };
         let tracer = self.tracer.get_or_insert_with(|| {
-            let jobs = Jobs::new(gpus::find(&self.context), self.context.own_pid, report.now_ns);
+            let jobs = Jobs::new(self.gpus.clone(), self.context.own_pid, report.now_ns);
             Tracer::new(jobs, Some(self.context.clone()))
         });
         tracer.report(false, report);
         let needs_hint = tracer.jobs.task_count == 0 && instance.systems.contains(&"rogue");
+        if tracer.has_nameless_jobs() && tracer.jobs.task_count == 0 {
+            return report.state(SourceState::failing(NAME, NAMELESS, "wait a minute"));
+        }
         report.state(SourceState {
             remedy: if needs_hint { ROGUE_HINT } else { "" }.into(),
             lost: tracer.jobs.lost,

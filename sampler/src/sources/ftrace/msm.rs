@@ -10,6 +10,8 @@ const NS_PER_TICK: f64 = 1e9 / 19.2e6;
 
 #[derive(Default)]
 pub(super) struct Msm {
+    /// Each job's owner, and when it was submitted.
+    submissions: Table<u64, (u32, u64), 1024>,
     /// The GPU's clock as each job was handed over.
     flush_ticks: Table<u64, u64, 1024>,
 }
@@ -20,14 +22,24 @@ impl Msm {
         let id = line.number("id")?;
         let key = (Family::Hardware, u64::MAX, id);
         match step {
-            "" => jobs.queue(key, RING, owners.of(line), line.time_ns),
+            "" => _ = self.submissions.set(id, &(owners.of(line), line.time_ns)),
             "_flush" => {
+                if let Some(&(owner, time_ns)) = self.submissions.get(&id) {
+                    jobs.queue(key, RING, owner, time_ns);
+                }
                 jobs.run(key, RING, line.time_ns);
                 self.flush_ticks.set(id, &line.number("ticks")?);
             }
+            // Adrenos before the 6xx tell of no flush, so the scheduler's events are better.
+            "_retired" if jobs.get(key).is_none() => {
+                let (key, &(owner, time_ns)) =
+                    ((Family::Driver, 0, id), self.submissions.get(&id)?);
+                jobs.queue(key, RING, owner, time_ns);
+                jobs.run(key, RING, time_ns);
+                jobs.finish(key, line.time_ns);
+            }
             "_retired" => {
                 let job = jobs.get(key)?;
-                // Adrenos before the 6xx record no times, so those of the events must do.
                 let timed = |flush_ns: u64| {
                     let elapsed_ns = line.number("elapsed").filter(|ns| *ns > 0)?;
                     let ticks = line.number("start")?.checked_sub(*self.flush_ticks.get(&id)?)?;

@@ -3,10 +3,10 @@
 use std::io::{self, BufRead, Read as _};
 
 use super::super::Report;
-use super::NAME;
 use super::jobs::Jobs;
 use super::line::Line;
 use super::tracer::{MAX_LINE_BYTES, Tracer};
+use super::{NAME, NAMELESS};
 use crate::builder::BatchBuilder;
 use crate::clock::MILLISECOND_NS;
 use crate::model::{Batch, Definition, Origin, SourceState};
@@ -127,6 +127,9 @@ impl<R: BufRead> Iterator for SavedTrace<R> {
                 self.warnings.extend(self.skipped.map(|(first, count)| {
                     format!("lines that are not one trace event: {count}, from line {first}")
                 }));
+                if self.tracer.has_nameless_jobs() {
+                    self.warnings.push(format!("{NAMELESS}; write 0 to options/hash-ptr first"));
+                }
                 if self.tracer.jobs.task_count == 0 {
                     self.warnings.push("it holds no whole GPU job in a known format".into());
                 }

@@ -5,6 +5,7 @@ use super::line::Line;
 use super::owners::Owners;
 use crate::clock::MILLISECOND_NS;
 use crate::model::Engine::{self, Compute, Gpu, Renderer, Tiler, Transfer};
+use crate::model::Table;
 
 /// A ring's name, or with `*` its start; its driver; and its engine unless it does no GPU work.
 const RINGS: &[(&str, &str, Option<Engine>)] = &[
@@ -58,6 +59,7 @@ fn ring<'a>(name: &'a str, address: Option<&'a str>) -> Option<Ring<'a>> {
             Some((_, "gpu2d")) => {
                 Ring { driver: "etnaviv", address: None, name, engine: Engine::TwoD }
             }
+            Some((_, "npu")) => return None,
             _ => Ring { driver: "unknown", address, name, engine: Gpu },
         });
     };
@@ -77,6 +79,11 @@ fn fence_key(line: &Line<'_>) -> Option<Key> {
     })
 }
 
+fn stage_of(fence: &Line<'_>) -> Option<Engine> {
+    let timeline = fence.field("timeline")?;
+    STAGES.iter().find(|(name, _)| *name == timeline).map(|(_, stage)| *stage)
+}
+
 /// For drivers whose own events name a job by the fence that will end it.
 fn driver_key(line: &Line<'_>) -> Option<Key> {
     Some((Family::Driver, line.number("context")?, line.number("seqno")?))
@@ -86,6 +93,11 @@ fn driver_key(line: &Line<'_>) -> Option<Key> {
 pub(super) struct Scheduler {
     /// For each CPU, the stage of the hardware fence that it has just signalled, and when.
     stages: std::collections::BTreeMap<u8, (Engine, u64)>,
+    /// The job that each thread last gave to the hardware.
+    handed_over: Table<u32, Key, 64>,
+    /// The stage of the last job from each of the new events' fence contexts, which have one each.
+    context_stages: Table<u64, Engine, 1024>,
+    pub has_nameless_jobs: bool,
 }
 
 impl Scheduler {
@@ -98,15 +110,29 @@ impl Scheduler {
                 jobs.queue(fence_key(line)?, own_ring()?, owners.of(line), time_ns);
             }
             "drm_run_job" | "drm_sched_job_run" => {
-                _ = jobs.run(fence_key(line)?, own_ring()?, time_ns)
+                self.has_nameless_jobs |= line.payload.contains("ptrval");
+                let key = fence_key(line)?;
+                let job = jobs.run(key, own_ring()?, time_ns)?;
+                if let (Gpu, Some(stage)) = (job.engine, self.context_stages.get(&key.1)) {
+                    job.engine = *stage;
+                }
+                self.handed_over.set(line.tid, &key);
+            }
+            "dma_fence_init" if line.field("driver")? == "panfrost" => {
+                let job = jobs.get(*self.handed_over.get(&line.tid)?)?;
+                job.engine = stage_of(line)?;
             }
             "drm_sched_process_job" | "drm_sched_job_done" => {
                 let stage = self.stages.remove(&cpu).filter(|it| time_ns <= it.1 + MILLISECOND_NS);
-                let job = jobs.get(fence_key(line)?)?;
+                let key = fence_key(line)?;
+                let job = jobs.get(key)?;
                 if let (Gpu, Some((stage, _))) = (job.engine, stage) {
                     job.engine = stage;
+                    if key.2 != u64::MAX {
+                        self.context_stages.set(key.1, &stage);
+                    }
                 }
-                jobs.finish(fence_key(line)?, time_ns);
+                jobs.finish(key, time_ns);
             }
             "lima_task_submit" | "amdgpu_cs_ioctl" => {
                 jobs.queue(driver_key(line)?, driver_ring()?, owners.of(line), time_ns);
@@ -116,7 +142,7 @@ impl Scheduler {
             }
             "dma_fence_signaled" => {
                 let (driver, timeline) = (line.field("driver")?, line.field("timeline")?);
-                let stage = STAGES.iter().find(|(name, _)| *name == timeline).map(|it| it.1);
+                let stage = stage_of(line);
                 self.stages.extend(stage.map(|stage| (cpu, (stage, time_ns))));
                 jobs.signal(driver, timeline, stage.unwrap_or(Gpu), time_ns);
                 jobs.finish(driver_key(line)?, time_ns);

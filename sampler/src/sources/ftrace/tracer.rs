@@ -47,6 +47,10 @@ impl Tracer {
             .or_else(|| self.rogue.take(line, owners, jobs));
     }
 
+    pub fn has_nameless_jobs(&self) -> bool {
+        self.scheduler.has_nameless_jobs
+    }
+
     pub fn report(&mut self, is_final: bool, report: &mut Report) {
         report.definitions.append(&mut self.owners.definitions);
         self.jobs.report(is_final, report);

@@ -12,6 +12,10 @@ const USUAL_NAME: &str = "libPVRScopeDeveloper.so";
 /// Why there is no connection, and what to do about it.
 pub(super) struct Failure(pub String, pub &'static str);
 
+pub(super) fn is_named() -> bool {
+    std::env::var_os(VARIABLE).is_some_and(|path| !path.is_empty())
+}
+
 /// The first library that has PVRScope's symbols. It is never unloaded, as it may leave threads.
 pub(super) fn find() -> Result<&'static Library, Failure> {
     let chosen = std::env::var_os(VARIABLE).filter(|path| !path.is_empty());

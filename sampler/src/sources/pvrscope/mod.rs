@@ -45,7 +45,7 @@ impl PvrScope {
     pub fn new(context: Context) -> Self {
         let connection = Connection::open();
         Self {
-            gpus: if connection.is_ok() { gpus::find(&context) } else { Vec::new() },
+            gpus: gpus::find(&context),
             has_kernel_pids: context.has_kernel_pids(),
             context,
             connection,
@@ -114,7 +114,10 @@ impl Source for PvrScope {
         let connection = match &mut self.connection {
             Ok(connection) => connection,
             Err(Failure(why, remedy)) => {
-                return report.state(SourceState::failing(NAME, why.clone(), *remedy));
+                let is_for_other_gpus = !loader::is_named()
+                    && self.gpus.iter().all(|gpu| gpu.device.driver != gpus::POWERVR);
+                let state = SourceState::failing(NAME, why.clone(), *remedy);
+                return report.state(SourceState { is_for_other_gpus, ..state });
             }
         };
         self.counters.poll(connection, &self.gpus, report);
