@@ -7,6 +7,7 @@ mod fdinfo;
 mod files;
 mod ftrace;
 mod gpus;
+mod mali;
 mod pvrscope;
 mod rest;
 mod schedule;
@@ -83,6 +84,7 @@ pub fn all() -> Vec<SourceEntry> {
     vec![
         SourceEntry::new(system::NAME, system::System::new).only_reading(),
         SourceEntry::new(pvrscope::NAME, pvrscope::PvrScope::new),
+        SourceEntry::new(mali::NAME, mali::Mali::new),
         SourceEntry::new(files::NAME, files::Files::new).only_reading(),
         SourceEntry::new(fdinfo::NAME, fdinfo::Fdinfo::new).only_reading(),
         SourceEntry::new(ftrace::NAME, ftrace::Ftrace::new),

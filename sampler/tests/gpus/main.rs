@@ -4,6 +4,7 @@ mod boards;
 mod fdinfo;
 mod files;
 mod ftrace;
+mod mali;
 mod pvrscope;
 mod rig;
 mod software;

@@ -1,11 +1,13 @@
 //! What the tests of several crates share.
 
+mod double;
 pub mod egl;
 mod gpu_tree;
 pub mod heap;
 pub mod hostile;
 mod image;
 pub mod installed;
+mod kbase;
 mod process;
 pub mod pvrscope;
 mod recorded;
@@ -16,7 +18,9 @@ mod xvfb;
 
 use std::time::{Duration, Instant};
 
+pub use double::Script;
 pub use image::Image;
+pub use kbase::with_kbase;
 pub use process::{Running, output_of};
 use proptest::test_runner::{Config, RngSeed};
 pub use recorded::Recorded;
