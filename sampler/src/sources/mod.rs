@@ -8,6 +8,7 @@ mod files;
 mod ftrace;
 mod gpus;
 mod mali;
+mod nvml;
 mod pvrscope;
 mod rest;
 mod schedule;
@@ -85,6 +86,7 @@ pub fn all() -> Vec<SourceEntry> {
         SourceEntry::new(system::NAME, system::System::new).only_reading(),
         SourceEntry::new(pvrscope::NAME, pvrscope::PvrScope::new),
         SourceEntry::new(mali::NAME, mali::Mali::new),
+        SourceEntry::new(nvml::NAME, nvml::Nvml::new),
         SourceEntry::new(files::NAME, files::Files::new).only_reading(),
         SourceEntry::new(fdinfo::NAME, fdinfo::Fdinfo::new).only_reading(),
         SourceEntry::new(ftrace::NAME, ftrace::Ftrace::new),

@@ -5,6 +5,7 @@ mod fdinfo;
 mod files;
 mod ftrace;
 mod mali;
+mod nvml;
 mod pvrscope;
 mod rig;
 mod software;

@@ -6,7 +6,7 @@ impl Tree {
     /// A GPU with the nodes `card{index}` and `renderD{128 + index}`. Returns its folder.
     pub fn gpu(&self, index: u32, driver: &str) -> String {
         let address = match driver {
-            "amdgpu" | "i915" | "xe" => format!("0000:0{index}:00.0"),
+            "amdgpu" | "i915" | "nvidia" | "xe" => format!("0000:0{index}:00.0"),
             _ => format!("fde{index}0000.gpu"),
         };
         let folder = format!("sys/devices/platform/{address}");
