@@ -13,11 +13,12 @@ DEMO_WGPU := $(findstring wgpu,$(ARGS))
 FEATURES := --features tilescope-demo/wgpu,tilescope/tracing
 # BOARD=1 leaves out `tilescope view` and the demo's wgpu renderer.
 PROGRAM_FEATURES := $(if $(BOARD),--no-default-features,--features tilescope-demo/wgpu)
+FETCHED_ANGLE := $(abspath $(CARGO_TARGET_DIR))/angle
 FUZZ_SECONDS ?= 120
 # The tests that install Tilescope build it with the same features, so nothing is built twice.
 CARGO_TEST := TILESCOPE_TEST_FEATURES="$(FEATURES)" cargo test --locked --workspace $(FEATURES) --no-fail-fast
 
-.PHONY: demo check test lint cross fuzz bench soak libraries build install generated setup rust
+.PHONY: demo check test angle lint cross fuzz bench soak libraries build install generated setup rust
 
 demo: rust
 	@scripts/install-packages $(DEMO_PACKAGES) $(if $(DEMO_WGPU),mesa-vulkan-drivers)
@@ -33,6 +34,13 @@ check: setup
 
 test: setup
 	$(CARGO_TEST) $(ARGS)
+
+# The table of hostile states on a second GL: ANGLE over SwiftShader.
+angle: setup
+	$(if $(ANGLE),,scripts/fetch-angle $(FETCHED_ANGLE))
+	TILESCOPE_TEST_ANGLE=$(or $(ANGLE),$(FETCHED_ANGLE)/usr/lib/chromium) \
+		LD_LIBRARY_PATH=$(FETCHED_ANGLE)/usr/lib/$$(cc -dumpmachine) \
+		$(CARGO_TEST) --test guest --test injection -- hostile_state::on_es_3 hostile_states_pass_on_es_3
 
 lint: setup
 	cargo fmt --all --check

@@ -3,6 +3,7 @@
 #![allow(unsafe_code)]
 
 use std::ffi::{CStr, c_void};
+use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use glow::HasContext as _;
@@ -10,10 +11,31 @@ use khronos_egl as egl;
 
 use crate::Image;
 
+/// A folder whose ANGLE takes the place of the system's EGL.
+static ANGLE: LazyLock<Option<PathBuf>> =
+    LazyLock::new(|| std::env::var_os("TILESCOPE_TEST_ANGLE").map(PathBuf::from));
+
 static EGL: LazyLock<egl::DynamicInstance<egl::EGL1_5>> = LazyLock::new(|| {
-    // SAFETY: the system's libEGL is what its name says.
-    unsafe { egl::DynamicInstance::<egl::EGL1_5>::load_required() }.expect("libEGL is installed")
+    let file = ANGLE.as_ref().map_or("libEGL.so.1".into(), |folder| folder.join("libEGL.so"));
+    // SAFETY: a libEGL is what its name says.
+    unsafe { egl::DynamicInstance::<egl::EGL1_5>::load_required_from_filename(file) }
+        .expect("libEGL is installed")
 });
+
+fn display() -> egl::Display {
+    const SURFACELESS: egl::Enum = 0x31DD;
+    const ON_ANGLE: egl::Enum = 0x3202;
+    /// Vulkan, by SwiftShader, with no window system.
+    const BACKEND: [egl::Attrib; 7] =
+        [0x3203, 0x3450, 0x3209, 0x3487, 0x348F, SURFACELESS as _, egl::ATTRIB_NONE];
+    let (platform, attributes) = if ANGLE.is_some() {
+        (ON_ANGLE, &BACKEND[..])
+    } else {
+        (SURFACELESS, &[egl::ATTRIB_NONE][..])
+    };
+    // SAFETY: these platforms take no native display.
+    unsafe { EGL.get_platform_display(platform, egl::DEFAULT_DISPLAY, attributes) }.unwrap()
+}
 
 pub fn get_proc_address(name: &CStr) -> *const c_void {
     EGL.get_proc_address(name.to_str().unwrap()).map_or(std::ptr::null(), |function| function as _)
@@ -52,12 +74,7 @@ impl Context {
     }
 
     pub fn with(api: Api, format: Format, size_px: [u32; 2]) -> Self {
-        const SURFACELESS: egl::Enum = 0x31DD;
-        // SAFETY: this platform takes no native display.
-        let display = unsafe {
-            EGL.get_platform_display(SURFACELESS, egl::DEFAULT_DISPLAY, &[egl::ATTRIB_NONE])
-        }
-        .unwrap();
+        let display = display();
         EGL.initialize(display).unwrap();
         let (binding, renderable, version) = match api {
             Api::Es => (egl::OPENGL_ES_API, egl::OPENGL_ES2_BIT, [2, 0]),
