@@ -23,7 +23,7 @@ fn work_in_a_changing_tree_is_booked_to_its_driver_engine_and_process() {
     let work = |steps: u64| {
         for (gpu, (driver, engines)) in DRIVERS.iter().enumerate() {
             let line = |(index, (key, _)): (usize, &(&str, &str))| {
-                format!("drm-engine-{key}:\t{} ns\n", steps * step_ms(gpu, index) * 1_000_000)
+                format!("drm-engine-{key}:\t{} ns\n", 1 + steps * step_ms(gpu, index) * 1_000_000)
             };
             let keys: String = engines.iter().enumerate().map(line).collect();
             tree.fdinfo(480, gpu as u32, driver, 1, &keys);

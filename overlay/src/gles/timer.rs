@@ -38,10 +38,18 @@ pub(super) struct Timer {
     flush: unsafe extern "system" fn(),
 }
 
+/// 26 for `v1.r26p0`. Rockchip's `v1.g25p0` is r50, and its others are taken to be as far apart.
+fn mali_release(version: &str) -> Option<u32> {
+    let (series, number) = version.split_once(" v1.")?.1.split_once('p')?.0.split_at_checked(1)?;
+    let offset = [("r", 0), ("g", 25)].into_iter().find(|it| it.0 == series)?.1;
+    number.parse::<u32>().ok()?.checked_add(offset)
+}
+
 /// Arm's driver corrupts memory before r46, and Qualcomm's gives up on Adreno 3xx and 4xx.
 fn is_unsafe(renderer: &str, version: &str) -> bool {
-    let mali_release = version.split_once(" v1.r").and_then(|(_, rest)| rest.split_once('p'));
-    mali_release.is_some_and(|(release, _)| release.parse().is_ok_and(|number: u32| number < 46))
+    let is_arms = ["Mali", "Immortalis"].iter().any(|name| renderer.starts_with(name))
+        && !version.contains("Mesa");
+    is_arms && mali_release(version).is_none_or(|release| release < 46)
         || ["Adreno (TM) 3", "Adreno (TM) 4"].iter().any(|name| renderer.starts_with(name))
 }
 
@@ -191,6 +199,9 @@ mod tests {
         for (renderer, version, expected) in [
             ("Mali-G52", "OpenGL ES 3.2 v1.r26p0-01eac0.2819f9d4", true),
             ("Mali-G310", "OpenGL ES 3.2 v1.r46p0-01eac0.1", false),
+            ("Mali-G610", "OpenGL ES 3.2 v1.g13p0-01eac0.68603db2", true),
+            ("Mali-G610", "OpenGL ES 3.2 v1.g25p0-00eac0.1", false),
+            ("Immortalis-G925", "OpenGL ES 3.2 v2.x1", true),
             ("Mali-G52 r1 (Panfrost)", "OpenGL ES 3.1 Mesa 24.3.0", false),
             ("Adreno (TM) 306", "OpenGL ES 3.0 V@140.0", true),
             ("Adreno (TM) 630", "OpenGL ES 3.2 V@415.0", false),

@@ -56,6 +56,7 @@ pub fn compact(value: f64, unit: &str) -> String {
 pub fn quantity(value: f64, unit: &str) -> String {
     let (step, units): (f64, &[&str]) = match unit {
         "B" => (1024.0, &["B", "KiB", "MiB", "GiB", "TiB"]),
+        "B/s" => (1024.0, &["B/s", "KiB/s", "MiB/s", "GiB/s"]),
         "Hz" => (1000.0, &["Hz", "kHz", "MHz", "GHz"]),
         _ => (f64::INFINITY, &[unit]),
     };

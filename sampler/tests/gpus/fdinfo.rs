@@ -44,7 +44,7 @@ fn each_drivers_engines_have_their_own_meaning() {
         assert_eq!([Renderer, Tiler, Gpu].map(|it| process.load_pct.get(it)), expected, "{driver}");
         assert_eq!(device.load_pct, process.load_pct, "{driver}");
         assert_eq!(process.gpu_memory_bytes, Some(3 << 20));
-        assert_eq!(process.load_pct.0.iter().any(|it| it.0 == Compute), driver == "amdgpu");
+        assert!(process.load_pct.0.iter().all(|it| it.0 != Compute));
     }
 }
 
@@ -73,6 +73,16 @@ fn a_0_from_a_driver_that_may_not_count_is_absent_until_it_has_counted() {
         assert_mentions(&device.processes[0].absent[key], advice);
         tree.fdinfo(10, 3, driver, 1, &keys(100));
         assert!([(); 2].map(|()| rig.second()[0].absent.contains_key(key)) == [false; 2]);
+    }
+    for (model, counts) in [("530.2", false), ("630.2", true), ("43050a01", true)] {
+        let (tree, core) = (Tree::new(), "sys/bus/platform/drivers/adreno/5000000.gpu");
+        tree.gpu(0, "msm_dpu");
+        tree.write(format!("{core}/power/runtime_status"), "active\n");
+        tree.write(
+            format!("{core}/of_node/compatible"),
+            format!("qcom,adreno-{model}\0qcom,adreno\0"),
+        );
+        assert_eq!(Rig::new(&tree, &["fdinfo"]).state("fdinfo").working, counts, "{model}");
     }
     // The old switch also tells when it has been turned off again.
     let (tree, mut rig) = one_client("panfrost", &panfrost(100));

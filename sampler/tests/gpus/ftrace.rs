@@ -31,7 +31,7 @@ fn lima_gets_load_per_process_from_a_private_instance() {
 
         let events = "905 0 drm_sched_job: entity=01, id=1, fence=0a, ring=pp, job count:0
             61 0 drm_run_job: entity=01, id=1, fence=0a, ring=pp, job count:0
-            0 245000 drm_sched_process_job: fence=0a signaled";
+            0 250000 drm_sched_process_job: fence=0a signaled";
         let text = trace(START_NS / 1000 + 1_100_000, events);
         let mut pipe =
             std::fs::File::options().append(true).open(instance.join("trace_pipe")).unwrap();

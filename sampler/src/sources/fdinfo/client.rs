@@ -63,6 +63,7 @@ impl Client {
         self.engines.resize_with(driver.engines.len(), EngineMeter::default);
         let load = |((name, engine), meter): (&(&str, Engine), &mut EngineMeter)| {
             let totals = usage.engines.get(name).copied().unwrap_or_default();
+            let is_main = Engine::MAIN.contains(engine);
             let has_been_busy = meter.baseline.is_some_and(|it| it.busy > 0);
             let (busy, total_cycles) = match totals {
                 EngineTotals { busy_ns: Some(busy_ns), .. } => (busy_ns, None),
@@ -71,7 +72,7 @@ impl Client {
                 }
                 _ if driver.omits_idle_engines && !has_been_busy => (0, None),
                 // Not every GPU of a driver has these.
-                _ if !Engine::MAIN.contains(engine) && !has_been_busy => return None,
+                _ if !is_main && !has_been_busy => return None,
                 _ => {
                     // Time is not counted while profiling is off, so the old total is useless.
                     meter.baseline.take_if(|_| driver.profiling.is_some());
@@ -79,7 +80,8 @@ impl Client {
                 }
             };
             let capacity = totals.capacity.unwrap_or(1).max(1);
-            meter.load_pct(Baseline { busy, total_cycles, read_ns }, capacity)
+            let load = meter.load_pct(Baseline { busy, total_cycles, read_ns }, capacity);
+            load.filter(|_| is_main || totals != EngineTotals::default())
         };
         driver.engines.iter().zip(&mut self.engines).map(load).collect()
     }

@@ -87,6 +87,14 @@ pub(super) fn why_no_time(gpu: &Gpu, is_tracing: bool) -> Text {
     }
 }
 
+/// The device tree calls one `qcom,adreno-530.2`, and the newest `qcom,adreno-43050a01`.
+fn may_be_old_adreno(context: &Context, gpu: &Gpu) -> bool {
+    let names =
+        gpu.core.as_ref().and_then(|core| context.read(core.join("of_node/compatible")).ok());
+    let model = names.as_ref().and_then(|names| names.split_once("adreno-")?.1.split('\0').next());
+    model.is_none_or(|model| model.contains('.') && model < "6")
+}
+
 impl Driver {
     /// Why it would give no time, as far as that can be told with no client to go by, and the
     /// command that mends it. `has_counted` says that some client has shown time.
@@ -119,7 +127,7 @@ impl Driver {
                 "no time has been counted, so profiling is probably off".into(),
                 old_command(),
             )),
-            "msm" => Some((
+            "msm" if may_be_old_adreno(context, gpu) => Some((
                 "no time has been counted, and before Adreno 6xx none ever is".into(),
                 "as root, use ftrace=on or --ftrace".into(),
             )),

@@ -124,10 +124,11 @@ impl File {
             _ => self.read(context),
         };
         self.failure = figures.as_ref().err().cloned();
+        let has_window = before_ns.is_some() || !self.row.is_since_last_read;
         let values: Vec<_> = match figures {
-            Ok(_) if before_ns.is_none() && self.row.is_since_last_read => Vec::new(),
             Ok(figures) => (figures.into_iter().take(MAX_FIGURES))
                 .filter_map(|it| Some((it.gpu_index, it.role, self.value(it, end_ns - start_ns)?)))
+                .filter(|_| has_window)
                 .collect(),
             Err(why) => {
                 self.totals.clear();

@@ -17,6 +17,9 @@ const MAX_SPANS: usize = 100_000;
 const LONG_JOB_NS: u64 = 100 * MILLISECOND_NS;
 /// Compute jobs can run for many seconds. A longer one has probably ended unseen.
 const LONGEST_JOB_NS: u64 = 60 * SECOND_NS;
+/// For this long, a silence may mean a job that began before the trace did.
+const DOUBT_NS: u64 = SECOND_NS;
+const NO_JOB: &str = "no job has been traced yet";
 const UNKNOWN_STAGE: &str = "a long job is running, and the trace tells its stage only at its end";
 const LOST: &str = "the kernel dropped trace events: trace less, or give the trace a larger buffer";
 const UNMATCHED: &str = "GPU jobs in the trace had no end, or an impossible one";
@@ -85,6 +88,10 @@ struct Traced {
 }
 
 impl Traced {
+    fn new(device: Device, family: Family, loads: TaskLoads) -> Self {
+        Self { device, family, free_ns: BTreeMap::new(), passed_ns: BTreeMap::new(), loads }
+    }
+
     fn book(&mut self, job: &Job, start_ns: u64, end_ns: u64) {
         let task = Task { engine: job.lane(), pid: job.owner, start_ns, end_ns };
         self.free_ns.insert(task.engine, end_ns);
@@ -119,6 +126,7 @@ pub(super) struct Jobs {
     jobs: BTreeMap<Key, Job>,
     /// When the stretch that has not been reported began.
     start_ns: u64,
+    doubt_until_ns: u64,
     work: Vec<DeviceWork>,
     losses: BTreeMap<&'static str, u64>,
     pub lost: u64,
@@ -128,6 +136,18 @@ pub(super) struct Jobs {
 impl Jobs {
     pub fn new(gpus: Vec<Gpu>, own_pid: Option<u32>, start_ns: u64) -> Self {
         Self { gpus, own_pid, start_ns, ..Self::default() }
+    }
+
+    /// Lists a GPU whose jobs are sure to be traced, so that it reads as idle until its first.
+    pub fn expect(&mut self, device: &Device, engines: &[Engine]) {
+        let loads = TaskLoads::new(NAME, engines, self.own_pid, self.start_ns);
+        self.devices.push(Traced::new(device.clone(), Family::Driver, loads));
+        self.doubt_until_ns = self.start_ns + DOUBT_NS;
+    }
+
+    /// Makes a gap of every load up to a time.
+    pub fn spoil(&mut self, time_ns: u64, why: &'static str) {
+        self.devices.iter_mut().for_each(|traced| traced.loads.spoil(time_ns, why));
     }
 
     /// `None` if the device is better known through another family.
@@ -148,8 +168,7 @@ impl Jobs {
             let driver = gpu.map_or(ring.driver, |gpu| &gpu.device.driver).to_owned().into();
             let device = Device { id: id.unwrap_or(ring.driver).to_owned().into(), driver };
             let loads = TaskLoads::new(NAME, &[], self.own_pid, self.start_ns);
-            let (free_ns, passed_ns) = Default::default();
-            self.devices.push(Traced { device, family, free_ns, passed_ns, loads });
+            self.devices.push(Traced::new(device, family, loads));
         }
         let traced = self.devices.get_mut(index)?;
         if family > traced.family {
@@ -280,7 +299,7 @@ impl Jobs {
     /// Any open job may have ended unseen, so all are dropped, and the loads get a gap.
     pub fn events_were_lost(&mut self, count: u64, time_ns: u64) {
         self.jobs.clear();
-        self.devices.iter_mut().for_each(|traced| traced.loads.spoil(time_ns, LOST));
+        self.spoil(time_ns, LOST);
         self.lose(LOST, count);
     }
 
@@ -294,6 +313,11 @@ impl Jobs {
             is_current
         });
         self.lose(UNMATCHED, unmatched);
+        if self.task_count == 0
+            && (self.start_ns + 1..=self.doubt_until_ns).contains(&report.now_ns)
+        {
+            self.spoil(0, NO_JOB);
+        }
         // A saved trace may lack the events that end jobs.
         let has_ends = !self.gpus.is_empty() || self.task_count > 0;
         for (index, traced) in self.devices.iter_mut().enumerate() {

@@ -21,7 +21,7 @@ use tracer::{MAX_LINE_BYTES, Tracer};
 
 use super::gpus::{self, Gpu};
 use super::{Context, Report, Source};
-use crate::model::SourceState;
+use crate::model::{Engine, SourceState};
 
 pub(super) const NAME: &str = "ftrace";
 
@@ -40,6 +40,15 @@ fn system_of(gpu: &Gpu) -> Option<&'static str> {
         gpus::POWERVR => Some("rogue"),
         "vc4" => Some("vc4"),
         _ => Some("gpu_scheduler"),
+    }
+}
+
+/// A GPU's engines, if its driver's events are well known and need no further switch.
+fn engines_of(gpu: &Gpu) -> Option<&'static [Engine]> {
+    match &*gpu.device.driver {
+        "lima" | "panfrost" | "powervr" | "v3d" | "vc4" => Some(&[Engine::Renderer, Engine::Tiler]),
+        "amdgpu" | "etnaviv" | "msm" | "panthor" => Some(&[Engine::Gpu]),
+        _ => None,
     }
 }
 
@@ -97,12 +106,21 @@ impl Source for Ftrace {
             }
         };
         let tracer = self.tracer.get_or_insert_with(|| {
-            let jobs = Jobs::new(self.gpus.clone(), self.context.own_pid, report.now_ns);
+            let mut jobs = Jobs::new(self.gpus.clone(), self.context.own_pid, report.now_ns);
+            let is_on = |system| instance.systems.contains(&system);
+            // Events that name no device could be of either of two GPUs.
+            if let [gpu] = &self.gpus[..]
+                && let Some(engines) = engines_of(gpu)
+                && system_of(gpu).is_some_and(is_on)
+                && is_on("dma_fence")
+            {
+                jobs.expect(&gpu.device, engines);
+            }
             Tracer::new(jobs, Some(self.context.clone()))
         });
         tracer.report(false, report);
         let needs_hint = tracer.jobs.task_count == 0 && instance.systems.contains(&"rogue");
-        if tracer.has_nameless_jobs() && tracer.jobs.task_count == 0 {
+        if tracer.has_nameless_jobs && tracer.jobs.task_count == 0 {
             return report.state(SourceState::failing(NAME, NAMELESS, "wait a minute"));
         }
         report.state(SourceState {

@@ -127,7 +127,7 @@ impl<R: BufRead> Iterator for SavedTrace<R> {
                 self.warnings.extend(self.skipped.map(|(first, count)| {
                     format!("lines that are not one trace event: {count}, from line {first}")
                 }));
-                if self.tracer.has_nameless_jobs() {
+                if self.tracer.has_nameless_jobs {
                     self.warnings.push(format!("{NAMELESS}; write 0 to options/hash-ptr first"));
                 }
                 if self.tracer.jobs.task_count == 0 {

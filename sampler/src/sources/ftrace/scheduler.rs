@@ -97,7 +97,6 @@ pub(super) struct Scheduler {
     handed_over: Table<u32, Key, 64>,
     /// The stage of the last job from each of the new events' fence contexts, which have one each.
     context_stages: Table<u64, Engine, 1024>,
-    pub has_nameless_jobs: bool,
 }
 
 impl Scheduler {
@@ -110,7 +109,6 @@ impl Scheduler {
                 jobs.queue(fence_key(line)?, own_ring()?, owners.of(line), time_ns);
             }
             "drm_run_job" | "drm_sched_job_run" => {
-                self.has_nameless_jobs |= line.payload.contains("ptrval");
                 let key = fence_key(line)?;
                 let job = jobs.run(key, own_ring()?, time_ns)?;
                 if let (Gpu, Some(stage)) = (job.engine, self.context_stages.get(&key.1)) {

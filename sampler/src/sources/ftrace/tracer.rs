@@ -1,6 +1,7 @@
 //! Lines of a trace in, spans and loads out. It serves a live trace and a saved one alike.
 
 use super::super::{Context, Report};
+use super::NAMELESS;
 use super::broadcom::Broadcom;
 use super::jobs::Jobs;
 use super::line::{self, Line};
@@ -15,6 +16,7 @@ pub(super) const MAX_LINE_BYTES: usize = 4096;
 #[derive(Default)]
 pub(super) struct Tracer {
     pub jobs: Jobs,
+    pub has_nameless_jobs: bool,
     owners: Owners,
     scheduler: Scheduler,
     broadcom: Broadcom,
@@ -41,14 +43,15 @@ impl Tracer {
         }
         let Some(line) = &line else { return };
         let (owners, jobs) = (&mut self.owners, &mut self.jobs);
+        // Older events name a job by its address, and until the kernel can hash that, all alike.
+        if line.event.starts_with("drm_") && line.payload.contains("ptrval") {
+            self.has_nameless_jobs = true;
+            return jobs.spoil(line.time_ns, NAMELESS);
+        }
         let _ = (self.scheduler.take(line, owners, jobs))
             .or_else(|| self.broadcom.take(line, owners, jobs))
             .or_else(|| self.msm.take(line, owners, jobs))
             .or_else(|| self.rogue.take(line, owners, jobs));
-    }
-
-    pub fn has_nameless_jobs(&self) -> bool {
-        self.scheduler.has_nameless_jobs
     }
 
     pub fn report(&mut self, is_final: bool, report: &mut Report) {

@@ -36,6 +36,7 @@ const TRAFFIC: [CounterInfo; 2] = [
     CounterInfo::new(NAME, "Memory read", "B/s", Role::Other, "What the GPU read over its bus"),
     CounterInfo::new(NAME, "Memory written", "B/s", Role::Other, "What the GPU wrote over its bus"),
 ];
+const NO_KBASE: &str = "no Mali GPU has Arm's kbase driver";
 const NO_CLOCK: &str = "the GPU's clock is not known, so its cycles give no load; it takes a \
                         readable /sys/class/devfreq";
 const WRONG_CLOCK: &str = "the GPU counted more cycles than its clock allows";
@@ -59,11 +60,9 @@ impl Mali {
         let gpu = ["mali", "unknown"]
             .into_iter()
             .find_map(|driver| gpus.iter().find(|gpu| gpu.device.driver == driver));
-        // A Mali-400's driver has the same name, and another node.
-        let is_kbase =
-            [NODE, "sys/class/misc/mali0"].iter().any(|it| context.root.join(it).exists());
+        let is_kbase = gpus.iter().any(|gpu| gpu.family == gpus::KBASE);
         let unlisted = || Device { id: "mali0".into(), driver: "mali".into() };
-        let unopened = Failure::lasting("no Mali GPU has Arm's kbase driver", "");
+        let unopened = Failure::lasting(NO_KBASE, "");
         Self {
             device: gpu.map_or_else(unlisted, |gpu| gpu.device.clone()),
             devfreq: gpu.and_then(|gpu| gpu.devfreq.clone()).map(Devfreq::new),
@@ -129,6 +128,7 @@ impl Source for Mali {
                 remedy: if self.devfreq.is_some() { "" } else { NO_DEVFREQ }.into(),
                 ..SourceState::working(NAME, connection.description.clone())
             },
+            Err(failure) if failure.why == NO_KBASE => SourceState::for_other_gpus(NAME, NO_KBASE),
             Err(failure) => SourceState::failing(NAME, failure.why.clone(), failure.remedy),
         };
         report.state(SourceState { lost: self.lost, ..state });

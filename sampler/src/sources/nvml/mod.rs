@@ -131,7 +131,8 @@ fn failure(functions: &Functions, code: Code) -> Failure {
 impl Source for Nvml {
     fn poll(&mut self, report: &mut Report) {
         let state = self.read(report).inspect_err(|last| self.functions = Err(last.clone()));
-        report.state(state.unwrap_or_else(Into::into));
+        let is_for_other_gpus = self.cards.is_empty();
+        report.state(SourceState { is_for_other_gpus, ..state.unwrap_or_else(Into::into) });
         if !self.has_kernel_pids {
             report.forget_processes();
         }
