@@ -73,9 +73,12 @@ impl Machine {
             ensure!(replay.is_none(), "{} is a bundle already", self.root().display());
             options.sources = options.sources.into_iter().map(|it| recorder.watch(it)).collect();
         }
-        // A signal only ends the stream, so that the trace is cleaned up. A second one kills.
+        // A signal only ends the stream, so that a trace or an unpacked bundle is cleaned up.
+        // A second one kills.
         let is_interrupted = Arc::new(AtomicBool::new(false));
-        for signal in [SIGINT, SIGTERM, SIGHUP].into_iter().filter(|_| self.ftrace) {
+        for signal in
+            [SIGINT, SIGTERM, SIGHUP].into_iter().filter(|_| self.ftrace || replay.is_some())
+        {
             signal_hook::flag::register_conditional_default(signal, Arc::clone(&is_interrupted))?;
             signal_hook::flag::register(signal, Arc::clone(&is_interrupted))?;
         }

@@ -30,7 +30,11 @@ fn a_bundle_replays_packed_or_unpacked_and_holds_nothing_private() {
         }
     }
     let bundle = out.path().join("my board.tar.gz");
-    let save = || tilescope(&tree, "probe").arg("--bundle").arg(&bundle).output().unwrap();
+    let save = || {
+        let mut probe = tilescope(&tree, "probe");
+        probe.env("PVRSCOPE_LIBRARY", "/home/secret/libPVRScopeDeveloper.so");
+        probe.arg("--bundle").arg(&bundle).output().unwrap()
+    };
     let made = save();
     let [text, list] = [made.stdout, made.stderr].map(|it| String::from_utf8(it).unwrap());
     assert!(
@@ -39,6 +43,7 @@ fn a_bundle_replays_packed_or_unpacked_and_holds_nothing_private() {
     );
     assert!(String::from_utf8(save().stderr).unwrap().contains("File exists"));
     drop(tree);
+    let text = text.replace("/home/secret/", "");
     assert_eq!(output_of(&mut replay(&bundle)), text);
 
     std::fs::rename(&bundle, out.path().join("b.tgz")).unwrap();
@@ -46,7 +51,7 @@ fn a_bundle_replays_packed_or_unpacked_and_holds_nothing_private() {
     assert!(all.contains("kiosk") && !all.contains("secret") && !all.contains("481"), "{all}");
     tar(out.path(), "xf b.tgz --one-top-level=unpacked");
     assert_eq!(output_of(&mut replay(&out.path().join("unpacked"))), text);
-    tar(out.path(), "czf again.tgz -C unpacked .");
+    tar(out.path(), "czf again.tgz unpacked");
     assert_eq!(output_of(&mut replay(&out.path().join("again.tgz"))), text);
 }
 

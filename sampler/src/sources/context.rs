@@ -43,7 +43,7 @@ pub struct Context {
     pub own_pid: Option<u32>,
     /// The settings at the start.
     pub(super) config: Arc<Config>,
-    pub(super) watch: Arc<ArcSwap<Watch>>,
+    pub watch: Arc<ArcSwap<Watch>>,
     /// The CPU time that the app has spent inside llvmpipe's draw calls so far.
     pub(super) tiler_ns: Arc<AtomicU64>,
     pub witness: Option<Arc<dyn Witness>>,

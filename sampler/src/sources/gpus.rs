@@ -57,7 +57,8 @@ const SIGNS_OF_KBASE: [&str; 4] =
 pub(super) const KBASE: &str = "kbase";
 pub(super) const UTGARD: &str = "utgard";
 
-/// Vendors' drivers that need no DRM node: an id, the driver, and a folder that shows it is there.
+/// Vendors' drivers that need no DRM node: an id, the driver, and a path that shows it is there.
+/// A module's folder does not, as one kernel serves many boards.
 const WITHOUT_NODE: &[(&str, &str, &str)] = &[
     ("kgsl-3d0", "kgsl", "sys/class/kgsl/kgsl-3d0"),
     ("mali0", "mali", "sys/class/misc/mali0/device"),
@@ -66,12 +67,11 @@ const WITHOUT_NODE: &[(&str, &str, &str)] = &[
     ("mali0", "mali", "proc/mtk_mali"),
     ("mali0", "mali", "sys/kernel/debug/mali0"),
     ("mali0", "mali", "sys/kernel/debug/mali"),
-    ("mali0", "mali", "sys/module/mali"),
     ("gpu.0", "nvgpu", "sys/devices/gpu.0"),
     ("gpu.0", "nvgpu", "sys/devices/platform/gpu.0"),
     ("gpu.0", "nvgpu", "sys/devices/platform/bus@0/17000000.gpu"),
     ("galcore", "galcore", "sys/kernel/debug/gc"),
-    ("galcore", "galcore", "sys/module/galcore"),
+    ("galcore", "galcore", "dev/galcore"),
     ("pvr0", POWERVR, "sys/kernel/debug/pvr"),
     ("pvr0", POWERVR, "proc/pvr"),
 ];

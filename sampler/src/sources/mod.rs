@@ -19,7 +19,7 @@ mod workers;
 
 use std::time::Duration;
 
-pub use context::{Context, Witness};
+pub use context::{Context, Watch, Witness};
 pub use ftrace::{SavedTrace, is_text_trace};
 pub(crate) use workers::Sources;
 

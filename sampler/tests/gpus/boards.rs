@@ -20,7 +20,7 @@ const KBASE: &str = "sys/class/misc/mali0/device/utilisation";
 fn displays_and_npus_are_no_gpus_and_the_one_gpu_has_the_temperature() {
     let cases: [(&[&str], &[&str], &str); 9] = [
         (&["rockchip-drm", "RKNPU"], &[KBASE], "mali"),
-        (&["a-new-display", "panthor"], &[], "panthor"),
+        (&["a-new-display", "panthor"], &["sys/module/mali/version"], "panthor"),
         (&["etnaviv", "panfrost"], &[], "panfrost"),
         (&["galcore"], &[KBASE], "mali"),
         (&["omapdrm", "pvrsrvkm"], &[], "pvrsrvkm"),

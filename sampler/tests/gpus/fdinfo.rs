@@ -166,7 +166,7 @@ fn profiling_that_is_off_gives_the_command_and_never_zero() {
 
 #[test]
 fn a_bad_file_is_a_gap_with_its_reason() {
-    let (tree, mut rig) = one_client("msm", &busy("gpu", 0));
+    let (tree, mut rig) = one_client("msm", &busy("gpu", 1));
     let path = "proc/10/fdinfo/3";
     let mut reason = || rig.second()[0].processes[0].absent["load_pct.gpu"].clone();
     tree.write(path, "");

@@ -160,11 +160,15 @@ fn a_file_that_keeps_the_gpu_awake_is_left_alone_while_it_is_idle() {
     write("power/autosuspend_delay_ms", "800");
     write("load", "0");
     let mut rig = Rig::new(&tree, &["sysfs"]);
-    assert_eq!(
-        polls_with_load(&mut rig, 18, 0.0),
-        [&[true; 5][..], &[false; 12], &[true]].concat()
-    );
+    let expected = [&[true; 8][..], &[false; 12], &[true; 17], &[false; 3]];
+    assert_eq!(polls_with_load(&mut rig, 40, 0.0), expected.concat());
+    // It has powered off, so it had no work during the rest.
+    write("power/runtime_status", "suspended");
+    rig.poll_after(SECOND_NS / 10);
+    let zero = rig.batch.samples.iter().find(|sample| sample.mean == 0.0).unwrap();
+    assert_eq!(zero.end_ns - zero.start_ns, 400 * MILLISECOND_NS);
 
+    write("power/runtime_status", "active");
     write("load", "10");
     assert_eq!(polls_with_load(&mut rig, 20, 1.0), [true; 20]);
     write("power/runtime_status", "suspended");
@@ -174,6 +178,18 @@ fn a_file_that_keeps_the_gpu_awake_is_left_alone_while_it_is_idle() {
     write("power/control", "on");
     write("load", "0");
     assert_eq!(polls_with_load(&mut rig, 20, 0.0), [true; 20]);
+}
+
+#[test]
+fn with_no_load_to_go_by_a_waking_sensor_is_read_more_seldom_than_the_gpu_powers_off() {
+    let tree = Tree::new();
+    let folder = tree.gpu(0, "i915");
+    tree.write(format!("{folder}/power/runtime_status"), "active\n");
+    tree.write(format!("{folder}/power/autosuspend_delay_ms"), "10000\n");
+    tree.write(format!("{folder}/hwmon/hwmon0/temp1_input"), "40000\n");
+    let mut rig = Rig::new(&tree, &["sysfs"]);
+    let seconds = (1..30).filter(|_| rig.second()[0].temperature_c.is_some());
+    assert_eq!(Vec::from_iter(seconds), [12, 24]);
 }
 
 #[test]

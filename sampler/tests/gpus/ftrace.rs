@@ -94,3 +94,17 @@ fn a_failed_start_leaves_nothing_and_removes_what_dead_processes_left() {
     left.sort();
     assert_eq!(left, ["other", "tilescope-7-0"]);
 }
+
+#[test]
+fn a_job_that_could_be_of_either_of_two_gpus_is_given_to_neither() {
+    in_own_process(&[], || {
+        let tree = Tree::new();
+        (0..2).for_each(|index| _ = tree.gpu(index, "amdgpu"));
+        let instance = tree.trace_instance(std::process::id());
+        let mut rig = tracing(&tree);
+        let events = "61 0 drm_run_job: entity=01, id=1, fence=0a, ring=gfx_0.0.0, job count:0
+            0 245000 drm_sched_process_job: fence=0a signaled";
+        std::fs::write(instance.join("trace_pipe"), trace(START_NS / 1000, events)).unwrap();
+        assert_eq!((rig.second().len(), &rig.batch.spans[..]), (2, &[][..]));
+    });
+}

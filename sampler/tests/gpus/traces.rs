@@ -226,6 +226,48 @@ fn a_long_job_is_booked_while_it_runs_and_is_one_task() {
     }
 }
 
+/// The loads in a trace of the scheduler, whose jobs are each a fence context, a timeline, and the
+/// milliseconds at which it was handed over and ended.
+fn loads_of(ring: &str, jobs: &[(u32, &str, u64, u64)], length_ms: u64) -> [Option<i64>; 3] {
+    let mut events = Vec::from_iter((0..=length_ms / 50).map(|it| (it * 50, "tick: x".to_owned())));
+    for (number, (context, timeline, run_ms, end_ms)) in jobs.iter().enumerate() {
+        let fence = format!("fence={context}:{number}");
+        events.extend([
+            (*run_ms, format!("drm_sched_job_run: dev=a.gpu, {fence}, ring={ring}")),
+            (
+                *end_ms,
+                format!("dma_fence_signaled: driver=x timeline={timeline} context=0 seqno=0"),
+            ),
+            (*end_ms, format!("drm_sched_job_done: {fence} signaled")),
+        ]);
+    }
+    events.sort_by_key(|(ms, _)| *ms);
+    let lines = events.iter().map(|(ms, event)| format!("9 {} {event}\n", ms * 1000));
+    let loads = &summary(&read(&String::from_iter(lines)))["load_pct"];
+    ["gpu", "tiler", "renderer"].map(|key| loads[key].as_f64().map(|it| it.round() as i64))
+}
+
+#[test]
+fn jobs_side_by_side_give_the_time_in_which_any_ran() {
+    let game = (0..50).map(|frame| (1, "", 20 * frame, 20 * frame + 19));
+    let compositor = |count| (0..count).map(|frame| (2, "", 20 * frame + 15, 20 * frame + 16));
+    let jobs = Vec::from_iter(game.chain(compositor(50)));
+    assert_eq!(loads_of("panthor-queue", &jobs, 1000)[0], Some(95));
+    let jobs = Vec::from_iter([(1, "", 0, 3000)].into_iter().chain(compositor(150)));
+    assert_eq!(loads_of("panthor-queue", &jobs, 3000)[0], Some(100));
+}
+
+#[test]
+fn long_jobs_are_neither_booked_twice_nor_while_they_wait() {
+    assert_eq!(loads_of("comp_1.0.0", &[(1, "", 1000, 6000)], 10_000)[0], Some(50));
+    assert_eq!(loads_of("pp", &[(1, "", 0, 70_000)], 70_000), [None; 3]);
+    let frames = (0..10)
+        .map(|it| 400 * it)
+        .flat_map(|ms| [(1, "geometry", ms, ms + 300), (2, "fragment", ms + 1, ms + 380)]);
+    let [_, tiler, renderer] = loads_of("pvr-queue", &Vec::from_iter(frames), 4000);
+    assert!(matches!((tiler, renderer), (Some(73..=76), Some(19..=22))), "{tiler:?} {renderer:?}");
+}
+
 #[test]
 fn an_npus_jobs_are_left_out_and_nameless_jobs_are_explained() {
     let npu = NEW_SCHEDULER.replace("ring=fragment", "ring=38500000.npu");

@@ -77,9 +77,14 @@ fn add(
     for part in path {
         let depth = here.iter().count();
         here.push(part);
-        if let Ok(target) = root.join(&here).read_link() {
+        // `proc` and `sys` may be links to anywhere, and become folders.
+        if let (1.., Ok(target)) = (depth, root.join(&here).read_link()) {
             let real = root.join(&here).canonicalize().ok();
-            let inside = real.as_deref().and_then(|real| real.strip_prefix(root).ok());
+            let top = Path::new(path.iter().next()?);
+            let inside = real.and_then(|real| {
+                let rest = real.strip_prefix(root.join(top).canonicalize().ok()?).ok()?;
+                Some(top.join(rest))
+            });
             let Some(inside) = inside.filter(|_| of_process(&here).is_none()) else {
                 // Sources want only the name of a driver, and only the text of a descriptor's link.
                 let is_node = target.starts_with("/dev/dri");
@@ -87,8 +92,8 @@ fn add(
                 entries.insert(here, Entry::Link(target));
                 return Some(());
             };
-            entries.insert(here, Entry::Link(PathBuf::from("../".repeat(depth)).join(inside)));
-            here = inside.to_owned();
+            entries.insert(here, Entry::Link(PathBuf::from("../".repeat(depth)).join(&inside)));
+            here = inside;
             for folder in here.ancestors().skip(1) {
                 entries.entry(folder.into()).or_insert(Entry::Folder);
             }
@@ -106,6 +111,17 @@ fn add(
         entries.insert(here, Entry::File(content.to_vec()));
     }
     Some(())
+}
+
+/// The path of a library could tell the user's name.
+fn without_folders(text: &str) -> String {
+    let is_the_kernels =
+        |word: &str| ["/sys", "/proc", "/dev"].iter().any(|it| word.starts_with(it));
+    let words = text.split(' ').map(|word| match word.rsplit_once('/') {
+        Some((_, name)) if !is_the_kernels(word) => name,
+        _ => word,
+    });
+    Vec::from_iter(words).join(" ")
 }
 
 impl Recorder {
@@ -136,17 +152,12 @@ impl Recorder {
 
         let others = sources::all().into_iter().filter(|entry| !entry.only_reads);
         let states = others.filter_map(|entry| catalog.sources.get(entry.name));
-        let home = std::env::home_dir().filter(|home| home.parent().is_some());
-        let without_home = |text: &str| match &home {
-            Some(home) => text.replace(&*home.to_string_lossy(), "~"),
-            None => text.to_owned(),
-        };
         let sources = Vec::from_iter(states.map(|state| Stated {
             name: state.name.to_string(),
             working: state.working,
             is_for_other_gpus: state.is_for_other_gpus,
-            detail: without_home(&state.detail),
-            remedy: without_home(&state.remedy),
+            detail: without_folders(&state.detail),
+            remedy: without_folders(&state.remedy),
         }));
         let tilescope = env!("CARGO_PKG_VERSION").into();
         let manifest = Manifest { version: VERSION, tilescope, refusals: seen.refusals, sources };

@@ -52,8 +52,7 @@ fn is_harmless(link: &Path, target: &Path) -> bool {
     let is_plain = |path: &Path, skipped| {
         path.components().skip(skipped).all(|it| matches!(it, Component::Normal(_)))
     };
-    let is_descriptor =
-        link.starts_with("proc") && link.parent().is_some_and(|it| it.ends_with("fd"));
+    let is_descriptor = link.parent().is_some_and(|it| it.ends_with("fd"));
     is_plain(link, 0) && steps_up < link.iter().count() && is_plain(target, steps_up)
         || is_descriptor && target.parent() == Some("/dev/dri".as_ref())
 }
@@ -86,13 +85,18 @@ impl Replay {
     pub fn open(path: &Path) -> Result<Option<Self>> {
         let unpacked =
             if path.metadata()?.is_dir() { None } else { Some(unpack(File::open(path)?)?) };
-        let root = unpacked.as_ref().map_or(path, TempDir::path).to_owned();
+        let mut root = unpacked.as_ref().map_or(path, TempDir::path).to_owned();
+        // Someone who packs it again may include the folder that it was in.
+        if unpacked.is_some() && !root.join(MANIFEST).exists() {
+            root = root.read_dir()?.next().context("it is empty")??.path();
+        }
         if unpacked.is_none() && !root.join(MANIFEST).exists() {
             root.read_dir()?;
             return Ok(None);
         }
         let json = std::fs::read(root.join(MANIFEST)).context(MANIFEST)?;
         let json: serde_json::Value = serde_json::from_slice(&json).context(MANIFEST)?;
+        ensure!(json["version"].is_number(), "{MANIFEST} has no version");
         ensure!(
             json["version"] == VERSION,
             "it is a bundle of version {}; use a newer Tilescope",

@@ -118,10 +118,12 @@ impl Driver {
         }
         let [major, minor] = self.first_kernel;
         match self.name {
-            _ if has_counted => None,
+            // Raspberry Pi's kernels had both before Linux did.
+            _ if has_counted || context.exists(gpu.folder.join("gpu_stats")) => None,
             _ if context.kernel_version().is_some_and(|it| it < self.first_kernel) => {
                 let why = format!("{} counts time only from Linux {major}.{minor}", self.name);
-                Some((why.into(), "use a newer kernel, or as root ftrace=on".into()))
+                let or_trace = if is_traceable(gpu) { ", or as root ftrace=on" } else { "" };
+                Some((why.into(), format!("use a newer kernel{or_trace}")))
             }
             "panfrost" => Some((
                 "no time has been counted, so profiling is probably off".into(),

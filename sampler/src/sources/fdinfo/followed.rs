@@ -42,7 +42,7 @@ impl Followed {
     /// `is_busy` says that a client had a load, which is proof that nothing hinders.
     pub fn end_round(&mut self, context: &Context, is_busy: bool, now_ns: u64) {
         let Some(driver) = self.driver else { return };
-        if driver.wakes && self.unread_load.is_none() {
+        if driver.wakes && self.has_counted && self.unread_load.is_none() {
             self.rest.note(context, !is_busy, now_ns);
         }
         let is_fresh = |(time_ns, had_counted)| {
@@ -56,10 +56,14 @@ impl Followed {
         }
     }
 
+    pub fn is_switched_off(&self) -> bool {
+        self.hindrance.as_ref().is_some_and(|(_, remedy)| remedy.starts_with("echo"))
+    }
+
     /// The hindrance with its remedy, as the reason for an absent load.
     pub fn why_absent(&self) -> Option<Text> {
         let (why, remedy) = self.hindrance.as_ref()?;
-        let verb = if remedy.starts_with("echo") { "run: " } else { "" };
+        let verb = if self.is_switched_off() { "run: " } else { "" };
         Some(format!("{why}; {verb}{remedy}").into())
     }
 }

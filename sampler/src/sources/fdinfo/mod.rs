@@ -222,8 +222,12 @@ impl Fdinfo {
             followed.end_round(&self.context, is_busy, now_ns);
             for (_, sums) in round.sums.range_mut((index, 0)..=(index, u32::MAX)) {
                 if let Some(why) = followed.why_absent() {
-                    let counted = sums.loads_pct.values_mut().filter(|load| load.is_ok());
-                    counted.for_each(|load| *load = Err(why.clone()));
+                    // A client's own text shows better which switch it is.
+                    let is_wrong = |load: &&mut Value| load.is_ok() || !followed.is_switched_off();
+                    sums.loads_pct
+                        .values_mut()
+                        .filter(is_wrong)
+                        .for_each(|load| *load = Err(why.clone()));
                 }
                 // Compute work runs on the same cores, so the total is at least that.
                 if let Some(&Ok(compute_pct)) = sums.loads_pct.get(&Engine::Compute)

@@ -65,7 +65,7 @@ pub(super) fn parse(text: &str) -> Result<Usage<'_>, Text> {
         }
     }
     let client_id = client_id.ok_or(
-        "this kernel's driver keeps no statistics in fdinfo; use a newer kernel, or ftrace=on",
+        "this kernel's driver keeps no statistics in fdinfo; `tilescope probe` says what to do",
     )?;
     Ok(Usage { client_id, engines, memory_bytes: memory_bytes.into_iter().flatten().next() })
 }

@@ -22,6 +22,8 @@ const OFF: &str = "the GPU is powered off";
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum GpuState {
     On,
+    /// Another file shows that it has no work.
+    Idle,
     Resting,
     Off,
 }
@@ -34,6 +36,8 @@ pub(super) struct File {
     pub failure: Option<Text>,
     /// Whether the latest reading gave a total load of 0; `None` if it gave no total.
     pub is_idle: Option<bool>,
+    /// When the rest began that it is in. What the load was since then is known only at the end.
+    rest_start_ns: Option<u64>,
     first_read_ns: Option<u64>,
     last_read_ns: Option<u64>,
     totals: HashMap<Role, (Amount, BusyMeter)>,
@@ -90,6 +94,7 @@ impl File {
                 path: path?.clone(),
                 failure: None,
                 is_idle: None,
+                rest_start_ns: None,
                 first_read_ns: None,
                 last_read_ns: None,
                 totals: HashMap::new(),
@@ -115,12 +120,23 @@ impl File {
         let end_ns = report.now_ns;
         let before_ns = self.last_read_ns.replace(end_ns);
         self.first_read_ns.get_or_insert(end_ns);
-        let start_ns = before_ns.unwrap_or(end_ns);
+        let mut start_ns = before_ns.unwrap_or(end_ns);
+        let is_resting = self.row.wakes && state == GpuState::Resting;
+        let is_load = self.row.gives.contains(&Role::Load(Engine::Gpu));
+        if is_resting {
+            self.rest_start_ns.get_or_insert(start_ns);
+            start_ns = end_ns;
+        } else if let Some(rest_start_ns) = self.rest_start_ns.take()
+            && (state == GpuState::Off || !is_load)
+        {
+            start_ns = rest_start_ns;
+        }
         let figures = match state {
             GpuState::Off if self.row.needs_power => Ok(self.unread(Amount::Level(0.0), OFF)),
-            GpuState::Resting if self.row.wakes => {
-                Ok(self.unread(Amount::Absent(RESTING), RESTING))
-            }
+            GpuState::Idle if self.row.wakes => Ok(self.unread(Amount::Level(0.0), RESTING)),
+            _ if is_resting && is_load => Ok(self.unread(Amount::Absent(RESTING), RESTING)),
+            // A clock or a temperature stands until the next reading.
+            _ if is_resting => return,
             _ => self.read(context),
         };
         self.failure = figures.as_ref().err().cloned();

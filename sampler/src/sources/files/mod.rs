@@ -6,6 +6,7 @@ mod formats;
 mod power;
 mod table;
 
+use std::io::ErrorKind;
 use std::time::Duration;
 
 use file::{File, GpuState};
@@ -15,7 +16,7 @@ use super::gpus::{self, Gpu};
 use super::rest::Rest;
 use super::{Context, Report, Source};
 use crate::clock::MILLISECOND_NS;
-use crate::model::{CounterInfo, Engine, SourceState, WHOLE};
+use crate::model::{CounterInfo, Engine, Role, SourceState, WHOLE};
 
 pub(super) const NAME: &str = "sysfs";
 
@@ -47,17 +48,22 @@ impl Files {
         let state = if self.powers.iter().any(|it| it.gpu_index == gpu_index && it.is_off) {
             rest.end();
             GpuState::Off
-        } else if rest.is_resting(report.now_ns)
-            || self.files.iter().filter(beside).any(|file| file.is_idle == Some(true))
-        {
+        } else if self.files.iter().filter(beside).any(|file| file.is_idle == Some(true)) {
+            GpuState::Idle
+        } else if rest.is_resting(report.now_ns) {
             GpuState::Resting
         } else {
             GpuState::On
         };
-        let file = &mut self.files[index];
-        file.poll(&self.context, &self.gpus, state, report);
-        if let (GpuState::On, true, Some(is_idle)) = (state, row.wakes, file.is_idle) {
-            rest.note(&self.context, is_idle, report.now_ns);
+        self.files[index].poll(&self.context, &self.gpus, state, report);
+        if state == GpuState::On && row.wakes {
+            let mut of_gpu = self.files.iter().filter(|file| file.gpu_index == gpu_index);
+            if let Some(is_idle) = self.files[index].is_idle {
+                rest.note(&self.context, is_idle, report.now_ns);
+            } else if !of_gpu.any(|file| file.row.gives.contains(&Role::Load(Engine::Gpu))) {
+                // With no load to go by, it may always be idle.
+                rest.begin(&self.context, report.now_ns);
+            }
         }
     }
 
@@ -106,7 +112,14 @@ impl Files {
             let why = "no file gives this GPU's load; `tilescope probe` says why";
             report.add(Some(&gpu.device), info, WHOLE, Err(why.into()));
         }
+        let is_denied = |path| self.context.status(path) == Err(ErrorKind::PermissionDenied);
+        let is_hidden =
+            ["sys/class/kgsl/kgsl-3d0", "sys/class/drm/renderD128"].into_iter().any(is_denied);
         report.state(match self.gpus.len() {
+            0 if is_hidden => {
+                let remedy = "run as root; on Android, SELinux must also allow it";
+                SourceState::failing(NAME, "access to the GPU's folder in /sys is denied", remedy)
+            }
             0 => SourceState::failing(NAME, "/sys shows no GPU", "in a container, mount /sys"),
             1 => SourceState::working(NAME, "found one GPU"),
             count => SourceState::working(NAME, format!("found {count} GPUs")),

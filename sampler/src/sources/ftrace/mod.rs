@@ -1,5 +1,6 @@
 //! Each GPU job's wait and execution, with its process, from the kernel's tracepoints.
 
+mod booking;
 mod broadcom;
 mod instance;
 mod jobs;
