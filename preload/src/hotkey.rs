@@ -4,6 +4,7 @@ use std::error::Error;
 use std::mem::ManuallyDrop;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::io::retry_on_intr;
 use tilescope_sampler::os::Descriptor;
 use tilescope_sampler::{diagnostics, os, recording};
 use x11rb::connection::Connection as _;
@@ -52,10 +53,9 @@ fn listen() -> Result<(), Box<dyn Error>> {
     // The connection ends with the server, which the app will notice for itself.
     while let Ok(event) = socket.get().map(|_| server.poll_for_event())? {
         let Some(event) = event else {
-            poll(
-                &mut [PollFd::from_borrowed_fd(socket.get()?, PollFlags::IN)],
-                Some(&CHECK_INTERVAL),
-            )?;
+            let mut ready = [PollFd::from_borrowed_fd(socket.get()?, PollFlags::IN)];
+            // `setuid` interrupts every thread, whatever it blocks.
+            retry_on_intr(|| poll(&mut ready, Some(&CHECK_INTERVAL)))?;
             if recording::is_sampling() {
                 continue;
             }

@@ -29,7 +29,9 @@ macro_rules! warn_once {
 
 /// Runs `work`, and turns a panic into a warning that `part` has stopped.
 pub fn contain<T>(part: &str, work: impl FnOnce() -> T) -> Option<T> {
-    catch_unwind(AssertUnwindSafe(work)).map_err(|panic| report_fault(part, &*panic)).ok()
+    crate::os::unnoticed(|| {
+        catch_unwind(AssertUnwindSafe(work)).map_err(|panic| report_fault(part, &*panic)).ok()
+    })
 }
 
 #[cold]

@@ -52,12 +52,29 @@ pub fn off_or<T>(text: &str, parse: fn(&str) -> Result<T, String>) -> Result<Opt
     parse(text).map(Some).map_err(|valid| format!("off or {valid}"))
 }
 
+/// People mean something else by these than a file.
+const NO_NAMES: [&str; 7] = ["-", "disable", "disabled", "enable", "enabled", "null", "stdout"];
+
+/// Whether a path goes on after the name of one of our files, as if with another entry.
+fn has_entry_inside(path: &str) -> bool {
+    let is_entry = |rest: &str| {
+        rest.starts_with(';')
+            || rest.contains('=')
+                && !rest.starts_with(['/', '.'])
+                && !rest.starts_with(char::is_alphanumeric)
+    };
+    [".tsc", ".json"].iter().any(|end| path.split_once(end).is_some_and(|(_, rest)| is_entry(rest)))
+}
+
 /// A word for on or off names no file.
 pub fn off_or_path(text: &str) -> Result<Option<PathBuf>, String> {
     match switch(text) {
         Ok(false) => Ok(None),
-        Ok(true) => Err(format!("off or a path; for a file of that name, ./{text}")),
-        Err(_) => off_or(text, path),
+        Err(_) if has_entry_inside(text) => {
+            Err("off or a path; put a comma between entries".into())
+        }
+        Err(_) if !is_among(text, &NO_NAMES) && !text.starts_with('=') => off_or(text, path),
+        _ => Err(format!("off or a path; for a file of that name, ./{text}")),
     }
 }
 

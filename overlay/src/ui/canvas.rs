@@ -69,8 +69,7 @@ impl Canvas {
                 context.data_mut(|widget_states| *widget_states = old.data(Clone::clone));
             }
             theme::install(&context);
-            context.set_font_providers(vec![self.fonts.clone()]);
-            context.add_glyph_rasterizer(code_glyphs::rasterizer());
+            code_glyphs::install(&context, &self.fonts);
             (context, scale)
         };
         let context = self.context.get_or_insert_with(new).0.clone();

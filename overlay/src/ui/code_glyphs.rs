@@ -1,7 +1,13 @@
 //! A character that no font has is drawn as its number, in two rows of small hexadecimal digits.
 
-use egui::epaint::text::{GlyphBitmap, GlyphRasterizer, GlyphRasterizerRequest, RasterizedGlyph};
+use std::sync::Arc;
+
+use egui::epaint::text::{
+    FontPriority, GlyphBitmap, GlyphRasterizer, GlyphRasterizerRequest, RasterizedGlyph,
+};
 use egui::{Color32, ColorImage, vec2};
+
+use super::fonts::Fonts;
 
 /// Five rows of three dots, an octal digit for each row.
 const DIGITS: [u16; 16] = [
@@ -13,8 +19,24 @@ const DIGIT_DOTS: [usize; 2] = [4, 6];
 /// Of one cluster, such as a letter with its marks.
 const MAX_CHARACTERS: usize = 8;
 
-pub(super) fn rasterizer() -> GlyphRasterizer {
-    GlyphRasterizer::new("codes", |request: &GlyphRasterizerRequest<'_>| Some(draw(request)))
+pub(super) fn install(context: &egui::Context, fonts: &Arc<Fonts>) {
+    context.set_font_providers(vec![fonts.clone()]);
+    context.add_glyph_rasterizer(GlyphRasterizer::new(
+        "codes",
+        |request: &GlyphRasterizerRequest<'_>| Some(draw(request)),
+    ));
+    // Left to the first, such a letter is shaped with the digits beside it, and reverses them.
+    let fonts = Arc::clone(fonts);
+    let draw_apart = move |request: &GlyphRasterizerRequest<'_>| {
+        let first = request.cluster.chars().next().filter(is_right_to_left)?;
+        fonts.find(first).is_none().then(|| draw(request))
+    };
+    let apart = GlyphRasterizer::new("right-to-left codes", draw_apart);
+    context.add_glyph_rasterizer(apart.with_priority(FontPriority::Highest));
+}
+
+fn is_right_to_left(character: &char) -> bool {
+    matches!(u32::from(*character), 0x590..0x900 | 0xFB1D..0xFE00 | 0xFE70..0xFEFF | 0x10800..0x11000 | 0x1E800..0x1F000)
 }
 
 fn draw(request: &GlyphRasterizerRequest<'_>) -> RasterizedGlyph {

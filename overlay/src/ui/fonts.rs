@@ -56,6 +56,11 @@ impl Fonts {
         Ok(())
     }
 
+    pub fn find(&self, character: char) -> Option<FontInsert> {
+        let chosen = self.chosen.clone().and_then(|font| offer("chosen", font, character));
+        chosen.or_else(|| self.search(character))
+    }
+
     fn search(&self, character: char) -> Option<FontInsert> {
         let mut misses = self.misses.lock().ok()?;
         let misses = misses.entry(u32::from(character) >> 7).or_default();
@@ -70,9 +75,7 @@ impl Fonts {
 
 impl FontProvider for Fonts {
     fn font_for(&self, request: &FallbackRequest<'_>) -> Option<FontInsert> {
-        let character = request.cluster.chars().next()?;
-        let chosen = self.chosen.clone().and_then(|font| offer("chosen", font, character));
-        chosen.or_else(|| self.search(character))
+        self.find(request.cluster.chars().next()?)
     }
 }
 
@@ -128,16 +131,37 @@ mod tests {
 
     const FOLDER: &str = "/usr/share/fonts/truetype/droid";
 
+    fn context_with(fonts: Fonts) -> egui::Context {
+        let context = egui::Context::default();
+        theme::install(&context);
+        code_glyphs::install(&context, &Arc::new(fonts));
+        context.run_ui(Default::default(), |_| {}).textures_delta.clear();
+        context
+    }
+
+    #[test]
+    fn a_right_to_left_letter_that_no_font_has_leaves_a_number_in_order() {
+        let glyphs_of = |text: &str| {
+            context_with(Fonts::in_folders(Vec::new())).fonts_mut(|fonts| {
+                let mut areas = |text: &str| {
+                    let galley = fonts.layout_no_wrap(text.into(), theme::BODY, theme::TEXT);
+                    Vec::from_iter(galley.rows[0].glyphs.iter().map(|it| it.uv_rect.min))
+                };
+                (areas("12"), areas(text))
+            })
+        };
+        for text in ["12 מב", "12 ميغا"] {
+            let (digits, all) = glyphs_of(text);
+            assert_eq!(all[..2], digits);
+        }
+    }
+
     /// The pixels of each name's glyphs.
     fn glyphs<const COUNT: usize>(
         fonts: Fonts,
         names: [&str; COUNT],
     ) -> [Vec<egui::Color32>; COUNT] {
-        let context = egui::Context::default();
-        theme::install(&context);
-        context.set_font_providers(vec![Arc::new(fonts)]);
-        context.add_glyph_rasterizer(code_glyphs::rasterizer());
-        context.run_ui(Default::default(), |_| {}).textures_delta.clear();
+        let context = context_with(fonts);
         names.map(|name| {
             context.fonts_mut(|fonts| {
                 let galley = fonts.layout_no_wrap(name.into(), theme::BODY, theme::TEXT);

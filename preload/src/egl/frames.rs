@@ -5,6 +5,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use tilescope_gl::{Data, Handover};
+use tilescope_sampler::os::unnoticed;
 
 use super::driver::Egl;
 use super::registry::Display;
@@ -36,15 +37,17 @@ pub fn made_current(display: Display<'_>, surface_handle: Data, context_handle: 
     let same_context = before.as_ref().filter(|it| it.context_handle == context_handle);
     let same_surface = before.as_ref().filter(|it| it.surface_handle == surface_handle);
     let find_surface = || (!surface_handle.is_null()).then(|| display.surface(surface_handle));
-    set(Some(Current {
-        egl: Arc::clone(display.egl),
-        display_key: display.key(),
-        context_handle,
-        surface_handle,
-        context: same_context
-            .map_or_else(|| display.context(context_handle), |it| Arc::clone(&it.context)),
-        surface: same_surface.map_or_else(find_surface, |it| it.surface.clone()),
-    }));
+    unnoticed(|| {
+        set(Some(Current {
+            egl: Arc::clone(display.egl),
+            display_key: display.key(),
+            context_handle,
+            surface_handle,
+            context: same_context
+                .map_or_else(|| display.context(context_handle), |it| Arc::clone(&it.context)),
+            surface: same_surface.map_or_else(find_surface, |it| it.surface.clone()),
+        }))
+    });
 }
 
 /// Another EGL's context on this thread stays current.
@@ -70,7 +73,7 @@ fn with_current_frame(work: impl FnOnce(&mut Frame<'_>, &dyn Fn() -> bool)) {
     let Some(surface) = &current.surface else { return };
     let is_current =
         || current.egl.context_drawing_to(current.surface_handle) == Some(current.context_handle);
-    current.context.with_frame(surface, |frame| work(frame, &is_current));
+    unnoticed(|| current.context.with_frame(surface, |frame| work(frame, &is_current)));
 }
 
 fn before_drawing() {
@@ -115,8 +118,10 @@ pub fn with_frame<T>(
     surface: Data,
     work: impl FnOnce(&mut Frame<'_>) -> T,
 ) -> Option<T> {
-    let (context, surface) = drawing_to(display, surface)?;
-    context.with_frame(&surface, work)
+    unnoticed(|| {
+        let (context, surface) = drawing_to(display, surface)?;
+        context.with_frame(&surface, work)
+    })
 }
 
 /// Draws the overlay, and returns the damage to use in place of the app's, if any.
@@ -125,12 +130,14 @@ pub fn before_swap(
     handle: Data,
     damage: &[[i32; 4]],
 ) -> Option<Vec<[i32; 4]>> {
-    let (context, surface) = drawing_to(display, handle)?;
-    let measure = || display.egl.measure(display.handle, handle);
-    context.prepare(&surface, measure, || display.egl.new_overlay())?;
-    tilescope_gl::before_next_drawing(before_drawing);
-    context.with_frame(&surface, |frame| {
-        let wider = frame.widen(damage);
-        frame.finish(measure).and(wider)
-    })?
+    unnoticed(|| {
+        let (context, surface) = drawing_to(display, handle)?;
+        let measure = || display.egl.measure(display.handle, handle);
+        context.prepare(&surface, measure, || display.egl.new_overlay())?;
+        tilescope_gl::before_next_drawing(before_drawing);
+        context.with_frame(&surface, |frame| {
+            let wider = frame.widen(damage);
+            frame.finish(measure).and(wider)
+        })?
+    })
 }

@@ -133,6 +133,24 @@ static void limited(int spare_mib) {
     printf("%s\n", is_shown ? "shown" : "absent");
 }
 
+static void *draw_with_a_cancel_pending(void *frames_before) {
+    assert(eglMakeCurrent(it.display, it.surface, it.surface, it.context));
+    for (int left = atoi(frames_before); left > 0; left--) frame();
+    pthread_cancel(pthread_self());
+    for (;;) {
+        glClear(GL_COLOR_BUFFER_BIT);
+        eglSwapBuffers(it.display, it.surface);
+        pthread_testcancel();
+    }
+}
+
+static void cancels(char *frames_before) {
+    pthread_t thread;
+    eglReleaseThread();
+    assert(pthread_create(&thread, NULL, draw_with_a_cancel_pending, frames_before) == 0);
+    _exit(pthread_join(thread, NULL));
+}
+
 int main(int count, char **arguments) {
     assert(count >= 2);
     const char *what = arguments[1];
@@ -143,6 +161,7 @@ int main(int count, char **arguments) {
     if (strcmp(what, "forks") == 0) forks();
     if (strcmp(what, "daemonises") == 0) daemonises();
     if (strcmp(what, "broken-stderr") == 0) broken_stderr();
+    if (strcmp(what, "cancels") == 0) cancels(arguments[2]);
     if (strcmp(what, "limited") == 0) limited(atoi(arguments[2]));
     if (strcmp(what, "ends-its-thread") == 0) {
         until_hud();

@@ -36,6 +36,13 @@ fn the_hosts_floating_point_traps_do_not_fire_and_stay_set() {
 }
 
 #[test]
+fn a_pending_cancel_ends_the_render_thread_and_not_the_process() {
+    for frames_before in ["0", "1", "50"] {
+        assert_eq!(ended(&["cancels", frames_before], "").stderr, "");
+    }
+}
+
+#[test]
 fn the_process_ends_with_the_hosts_last_thread_and_leaves_its_summary() {
     let folder = ended(&["ends-its-thread"], "").folder;
     assert!(summary_in(&folder.path().join("run.json")).unwrap()["frames"].as_u64() > Some(0));
@@ -70,6 +77,20 @@ fn under_a_memory_limit_it_runs_or_says_why_not() {
     let tight = ended(&["limited", "30"], "");
     assert_eq!((&*tight.stdout, tight.stderr.matches("memory limit").count()), ("absent\n", 1));
     assert_eq!(ended(&["limited", "120"], "").stdout, "shown\n");
+}
+
+#[test]
+fn a_summary_replaces_neither_a_capture_nor_the_apps_output() {
+    let folder = ended(&["traps"], "").folder;
+    let [capture, log] = ["run.tsc", "log"].map(|name| folder.path().join(name));
+    let before = [std::fs::read(&capture).unwrap(), Vec::new()];
+    for (path, cause) in [("run.tsc", "is a capture"), ("/dev/stdout", "own output")] {
+        let mut host = command(&[&ours()], &MANNERS, &["traps"]);
+        host.env("TILESCOPE", format!("pbuffers=on,summary={path}")).current_dir(&folder);
+        let output = host.stdout(std::fs::File::create(&log).unwrap()).output().unwrap();
+        assert!(String::from_utf8(output.stderr).unwrap().contains(cause), "{path}");
+        assert_eq!([&capture, &log].map(|it| std::fs::read(it).unwrap()), before);
+    }
 }
 
 #[test]

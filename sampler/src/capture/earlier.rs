@@ -75,7 +75,7 @@ fn is_in_series(first: &Path, name: &OsStr) -> bool {
     numbers.map(|number| numbered(first, number)).any(|path| path.file_name() == Some(name))
 }
 
-fn is_capture(path: &Path) -> bool {
+pub(crate) fn is_capture(path: &Path) -> bool {
     let header = File::open(path).map(|file| Deframer::new(file, 0).read_stream_header());
     matches!(header, Ok(Ok(()) | Err(super::Error::Version(_))))
 }

@@ -15,6 +15,7 @@ mod generated;
 use std::io;
 
 pub use decode::decode;
+pub(crate) use earlier::is_capture;
 pub use earlier::{behind_link, set_aside};
 pub use encode::encode;
 use generated::tilescope as schema;

@@ -14,7 +14,7 @@ pub(crate) use descriptor::{Glance, close_all_in_forked_child};
 pub use heap::Heap;
 pub(crate) use heap::has_own_heap;
 pub(crate) use threads::are_ours_alone;
-pub use threads::{lower_priority, spawn, without_float_traps};
+pub use threads::{lower_priority, spawn, unnoticed, without_float_traps};
 
 // The fields are 32 bits wide on some boards.
 #[allow(clippy::unnecessary_cast)]

@@ -9,7 +9,7 @@ use crossbeam_channel::{Receiver, Sender};
 use super::PATIENCE;
 use crate::analysis::Summary;
 use crate::os::Descriptor;
-use crate::{diagnostics, os};
+use crate::{capture, diagnostics, os};
 
 pub(super) struct SummaryFile {
     summaries: Sender<Summary>,
@@ -22,7 +22,8 @@ impl SummaryFile {
         let (running, finished) = crossbeam_channel::bounded(0);
         os::spawn("ts-summary", move || {
             let _running = running;
-            let mut place = Place { version: version_of(&path), path };
+            let mut place =
+                Place { version: version_of(&path), refusal: why_precious(&path), path };
             let mut has_warned = false;
             for summary in pending {
                 if let Err(error) = place.write(&summary)
@@ -57,14 +58,26 @@ fn version_of(path: &Path) -> Option<Version> {
     Some((file.ino(), file.mtime(), file.mtime_nsec()))
 }
 
+fn why_precious(path: &Path) -> Option<&'static str> {
+    let identity =
+        |path: &Path| path.metadata().ok().filter(|it| it.is_file()).map(|it| (it.dev(), it.ino()));
+    let file = identity(path)?;
+    if ["/proc/self/fd/1", "/proc/self/fd/2"].iter().any(|it| identity(it.as_ref()) == Some(file)) {
+        return Some("the app's own output goes there");
+    }
+    capture::is_capture(path).then_some("it is a capture")
+}
+
 struct Place {
     path: PathBuf,
     /// What was there when we last wrote, or else when we started.
     version: Option<Version>,
+    refusal: Option<&'static str>,
 }
 
 impl Place {
     fn write(&mut self, summary: &Summary) -> io::Result<()> {
+        self.refusal.map_or(Ok(()), |why| Err(io::Error::other(why)))?;
         if version_of(&self.path).is_some_and(|now| Some(now) != self.version) {
             let own = self.path.with_extension(std::process::id().to_string());
             let own = own.with_added_extension(self.path.extension().unwrap_or_default());

@@ -161,6 +161,11 @@ mod tests {
         for (typed, cause) in [
             ("on", "./on"),
             ("1", "./1"),
+            ("disabled", "./disabled"),
+            ("=a.tsc", "./=a.tsc"),
+            ("a.tsc sumary=b.json", "comma"),
+            ("a.tsc:view=off", "comma"),
+            ("a.tsc;full", "comma"),
             ("~ann/a", "only ~/"),
             ("$HOME/a", "only ~/"),
             ("\"a.tsc", "quotes"),
