@@ -2,7 +2,4 @@ fn main() {
     println!("cargo::rustc-cdylib-link-arg=-Wl,-soname,libtilescope.so.1");
     // Our threads may outlive a `dlclose`.
     println!("cargo::rustc-cdylib-link-arg=-Wl,-z,nodelete");
-    // Without it, Rust keeps its list of thread-local destructors itself. glibc's would give each
-    // of our threads a `malloc` arena of 64 MiB.
-    println!("cargo::rustc-cdylib-link-arg=-Wl,--wrap=__cxa_thread_atexit_impl");
 }

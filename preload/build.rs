@@ -1,5 +1,7 @@
 fn main() {
-    // Without it, Rust keeps its list of thread-local destructors itself. glibc's would give each
-    // of our threads a `malloc` arena of 64 MiB.
-    println!("cargo::rustc-cdylib-link-arg=-Wl,--wrap=__cxa_thread_atexit_impl");
+    // `src/small_blocks.rs` stands in for the first four. Without the last, Rust keeps its list of
+    // thread-local destructors itself, and not through glibc's `calloc`.
+    for name in ["malloc", "realloc", "free", "realpath", "__cxa_thread_atexit_impl"] {
+        println!("cargo::rustc-cdylib-link-arg=-Wl,--wrap={name}");
+    }
 }

@@ -11,6 +11,3 @@ mod recording;
 mod session;
 mod set_log;
 mod tunables;
-
-#[global_allocator]
-static HEAP: tilescope_sampler::os::Heap = tilescope_sampler::os::Heap;

@@ -15,6 +15,7 @@ mod imports;
 mod libraries;
 mod life;
 mod loaded;
+mod small_blocks;
 #[cfg(target_env = "gnu")]
 mod trampoline;
 mod window;

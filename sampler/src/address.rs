@@ -1,11 +1,13 @@
 //! Addresses as people type them, and the folder where apps' own sockets are found.
 
+use std::ffi::CStr;
 use std::fmt;
 use std::io;
 use std::os::unix::fs::{DirBuilderExt as _, FileTypeExt as _, MetadataExt as _};
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 
+use crate::os::Glance;
 use crate::parse;
 
 const VALID: &str = "a port, HOST:PORT or the path of a Unix socket";
@@ -107,8 +109,15 @@ pub(crate) fn socket_of(pid: u32) -> Option<PathBuf> {
 }
 
 fn pids_in(folder: &Path) -> impl Iterator<Item = u32> + use<> {
-    let entries = folder.read_dir().into_iter().flatten().flatten();
-    entries.filter_map(|entry| entry.file_name().to_str()?.strip_suffix(".sock")?.parse().ok())
+    let pid = |name: &CStr| name.to_str().ok()?.strip_suffix(".sock")?.parse::<u32>().ok();
+    let mut pids = Vec::new();
+    if let Ok(folder) = Glance::open(folder) {
+        folder.list(|_, name| {
+            pids.extend(pid(name));
+            true
+        });
+    }
+    pids.into_iter()
 }
 
 fn remove_sockets_of_dead_apps(folder: &Path) {

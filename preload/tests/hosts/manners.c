@@ -151,6 +151,16 @@ static void cancels(char *frames_before) {
     _exit(pthread_join(thread, NULL));
 }
 
+static void reserves(void) {
+    for (int count = 0; count < 3; count++) {
+        glClear(GL_COLOR_BUFFER_BIT);
+        glFinish();
+    }
+    long before_mib = address_space_mib();
+    until_hud();
+    printf("%ld", address_space_mib() - before_mib);
+}
+
 int main(int count, char **arguments) {
     assert(count >= 2);
     const char *what = arguments[1];
@@ -162,6 +172,7 @@ int main(int count, char **arguments) {
     if (strcmp(what, "daemonises") == 0) daemonises();
     if (strcmp(what, "broken-stderr") == 0) broken_stderr();
     if (strcmp(what, "cancels") == 0) cancels(arguments[2]);
+    if (strcmp(what, "reserves") == 0) reserves();
     if (strcmp(what, "limited") == 0) limited(atoi(arguments[2]));
     if (strcmp(what, "ends-its-thread") == 0) {
         until_hud();

@@ -73,10 +73,16 @@ fn a_message_to_a_broken_pipe_raises_no_signal() {
 }
 
 #[test]
+fn our_threads_get_no_malloc_arena_merely_by_starting() {
+    let mib: u32 = ended(&["reserves"], "record=off").stdout.parse().unwrap();
+    assert!(mib < 320, "{mib} MiB");
+}
+
+#[test]
 fn under_a_memory_limit_it_runs_or_says_why_not() {
     let tight = ended(&["limited", "30"], "");
     assert_eq!((&*tight.stdout, tight.stderr.matches("memory limit").count()), ("absent\n", 1));
-    assert_eq!(ended(&["limited", "120"], "").stdout, "shown\n");
+    assert_eq!(ended(&["limited", "280"], "").stdout, "shown\n");
 }
 
 #[test]

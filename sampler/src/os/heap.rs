@@ -1,4 +1,4 @@
-//! The allocator of the C and injected libraries. With the host's `malloc`, each of our threads
+//! The allocator of the injected library. With the host's `malloc`, each of our threads
 //! would reserve 64 MiB of address space.
 
 #![allow(unsafe_code)]
