@@ -10,9 +10,9 @@ use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
+use tilescope_sampler::builder::BatchBuilder;
 use tilescope_sampler::clock::{self, SECOND_NS};
 use tilescope_sampler::model::Role;
-use tilescope_sampler::builder::BatchBuilder;
 use tilescope_sampler::settings::Setting;
 use tilescope_sampler::sources::{self, Context, Report};
 

@@ -8,11 +8,11 @@
 use std::hint::black_box;
 
 use tilescope_sampler::capture::framing::HEADER_BYTES;
-use tilescope_sampler::model::Request;
 use tilescope_sampler::capture::{Message, decode, encode};
+use tilescope_sampler::model::Request;
+use tilescope_sampler::session;
 use tilescope_sampler::settings::{Setting, parse_list};
 use tilescope_sampler::tunables::Tunable;
-use tilescope_sampler::session;
 
 fn declare_tunables() {
     std::mem::forget((

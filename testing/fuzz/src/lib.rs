@@ -12,7 +12,7 @@ pub fn analyse(batches: impl IntoIterator<Item = Batch>) {
         analysis.push(&batch);
         black_box(Vec::from_iter(analysis.new_hitches().iter().map(ToString::to_string)));
     }
-    black_box(analysis.figures(None));
+    black_box(analysis.all_figures());
     let summary = analysis.summary();
     black_box((summary.to_json(), summary.to_string(), analysis.pending_hitches()));
 }
