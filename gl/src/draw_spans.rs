@@ -8,26 +8,32 @@ use tilescope_sampler::recording::{self, DriverCall};
 pub struct DrawSpans(Option<(DriverCall, u64)>);
 
 impl DrawSpans {
-    /// A pause of a millisecond ends a run, or the app's own time would pass for the driver's.
+    /// Returns whether the draw belongs to the run. A pause of a millisecond ends one, or the app's
+    /// own time would pass for the driver's.
     #[inline(always)]
-    pub fn merge(&mut self, draw: DriverCall) {
-        let length_ticks = draw.end_ticks.wrapping_sub(draw.start_ticks);
-        match &mut self.0 {
-            Some((run, longest_ticks))
-                if run.target == draw.target
-                    && draw.start_ticks.wrapping_sub(run.end_ticks) < clock::ticks_per_ms() =>
-            {
-                (run.end_ticks, run.count) = (draw.end_ticks, run.count.saturating_add(1));
-                if length_ticks > *longest_ticks {
-                    (run.name, run.program, *longest_ticks) =
-                        (draw.name, draw.program, length_ticks);
-                }
-            }
-            _ => {
-                self.flush();
-                self.0 = Some((draw, length_ticks));
-            }
+    pub fn extend(
+        &mut self,
+        name: &'static str,
+        [start_ticks, end_ticks]: [u64; 2],
+        target: u32,
+        program: u32,
+    ) -> bool {
+        let Some((run, longest_ticks)) = &mut self.0 else { return false };
+        if run.target != target || start_ticks.wrapping_sub(run.end_ticks) >= clock::ticks_per_ms()
+        {
+            return false;
         }
+        (run.end_ticks, run.count) = (end_ticks, run.count.saturating_add(1));
+        let length_ticks = end_ticks.wrapping_sub(start_ticks);
+        if length_ticks > *longest_ticks {
+            (run.name, run.program, *longest_ticks) = (name, program, length_ticks);
+        }
+        true
+    }
+
+    pub fn begin(&mut self, draw: DriverCall) {
+        self.flush();
+        self.0 = Some((draw, draw.end_ticks.wrapping_sub(draw.start_ticks)));
     }
 
     /// Records a span of its own, after the run that came before it.

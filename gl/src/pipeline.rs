@@ -119,11 +119,12 @@ fn report(panic: Box<dyn std::any::Any + Send>) {
     }
 }
 
-#[cfg(not(feature = "planted-panics"))]
+// Cargo gives the benchmarks the features of the tests.
+#[cfg(not(all(feature = "planted-panics", debug_assertions)))]
 #[inline(always)]
 fn plant(_: &str) {}
 
-#[cfg(feature = "planted-panics")]
+#[cfg(all(feature = "planted-panics", debug_assertions))]
 fn plant(stage: &str) {
     use std::sync::LazyLock;
     use std::sync::atomic::AtomicU32;

@@ -78,7 +78,10 @@ fn main() {
                 c"glDrawArrays",
             ))
         };
-        frame();
+        // This makes it a render thread, whose draws are counted with no atomic addition.
+        overlay.begin_frame();
+        timed(glow::POINTS, 0, 0);
+        overlay.draw(target);
         hooked_draws(what, timed);
     }
     assert_eq!(tilescope::figures().dropped_events, 0, "a lost event is cheaper than a kept one");

@@ -36,7 +36,7 @@ fn cpu_pct(work: impl FnOnce()) -> f64 {
 }
 
 fn open_gpu(tree: &Tree, pid: u32) -> (u32, Instant) {
-    tree.fdinfo(pid, DESCRIPTORS, "msm", pid, "drm-engine-gpu:\t0 ns\n");
+    tree.fdinfo(pid, DESCRIPTORS, "msm", pid, "drm-engine-gpu:\t1 ns\n");
     tree.descriptor(pid, DESCRIPTORS, "renderD128");
     (pid, Instant::now())
 }

@@ -17,13 +17,16 @@ use crate::queries::Queries;
 /// longer than this share of a millisecond, so only a draw after such a pause asks.
 const PAUSES_PER_MS: u64 = 128;
 
+/// Two fields, so that it travels in registers.
 #[derive(Clone, Copy, Default)]
 pub struct DrawStart {
-    /// 0 unless one of the other two is set.
+    /// 0 unless it has a use.
     ticks: u64,
-    has_span: bool,
-    is_tiling: bool,
+    uses: u8,
 }
+
+const FOR_SPAN: u8 = 1;
+const FOR_TILER: u8 = 2;
 
 impl Tracker {
     #[inline]
@@ -35,7 +38,7 @@ impl Tracker {
             (false, true) => clock::ticks(),
             (false, false) => 0,
         };
-        DrawStart { ticks, has_span, is_tiling }
+        DrawStart { ticks, uses: u8::from(has_span) * FOR_SPAN + u8::from(is_tiling) * FOR_TILER }
     }
 
     #[inline]
@@ -43,7 +46,7 @@ impl Tracker {
         if self.is_compiling_list {
             return;
         }
-        let end_ticks = if start.has_span || start.is_tiling { clock::ticks() } else { 0 };
+        let end_ticks = if start.uses != 0 { clock::ticks() } else { 0 };
         let pause_ticks =
             start.ticks.wrapping_sub(std::mem::replace(&mut self.last_draw_end_ticks, end_ticks));
         if !self.is_sure || !self.is_told && pause_ticks > clock::ticks_per_ms() / PAUSES_PER_MS {
@@ -54,13 +57,18 @@ impl Tracker {
         let known = self.bindings.program_id.map(|id| ProgramUse { id, is_first: false });
         let program = known.unwrap_or_else(|| self.look_up_program());
         // Compiling is the driver's time and not the tiler's.
-        if start.is_tiling
+        if start.uses & FOR_TILER != 0
             && !program.is_first
             && self.draw_time.end(start.ticks, end_ticks, &RealClocks)
         {
             self.book_tiler_time();
         }
-        if !start.has_span {
+        if start.uses & FOR_SPAN == 0 {
+            return;
+        }
+        let target = self.bindings.target_id.unwrap_or_else(|| self.look_up_target());
+        let is_merged = !program.is_first && live::driver_calls() == DriverCalls::Expensive;
+        if is_merged && self.spans.extend(site.name, [start.ticks, end_ticks], target, program.id) {
             return;
         }
         let draw = DriverCall {
@@ -68,15 +76,11 @@ impl Tracker {
             kind: if program.is_first { SpanKind::FirstDraw } else { SpanKind::Draw },
             start_ticks: start.ticks,
             end_ticks,
-            target: self.bindings.target_id.unwrap_or_else(|| self.look_up_target()),
+            target,
             program: program.id,
             count: 1,
         };
-        if !program.is_first && live::driver_calls() == DriverCalls::Expensive {
-            self.spans.merge(draw);
-        } else {
-            self.spans.record(&draw);
-        }
+        if is_merged { self.spans.begin(draw) } else { self.spans.record(&draw) }
     }
 
     /// Finds the context, and asks it for the bindings that are not known.

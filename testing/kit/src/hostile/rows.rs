@@ -26,6 +26,8 @@ impl Row {
             "ES 2" => version.is_embedded && version.major == 2,
             "3" => version.major >= 3,
             "3.2" => (version.major, version.minor) >= (3, 2),
+            // After a change of context, ANGLE says that the window's draw buffer is on when it is not.
+            "3, but not ANGLE" => version.major >= 3 && !version.vendor_info.contains("ANGLE"),
             "desktop" => !version.is_embedded,
             "legacy" => is_legacy,
             extension => extensions.contains(extension),
@@ -69,7 +71,7 @@ table! {
             gl.bind_sampler(unit, sampler);
         }
     };
-    "a window with no draw buffer", "3" => |gl| gl.draw_buffers(&[glow::NONE]);
+    "a window with no draw buffer", "3, but not ANGLE" => |gl| gl.draw_buffers(&[glow::NONE]);
     "a small bounding box", "GL_OES_primitive_bounding_box" => |_| {
         gl!(PrimitiveBoundingBoxOES(0.0 => f32, 0.0 => f32, 0.0 => f32, 1.0 => f32, 0.5 => f32, 0.5 => f32, 0.5 => f32, 1.0 => f32));
     };
@@ -153,8 +155,9 @@ table! {
         gl.enable(glow::RASTERIZER_DISCARD);
         gl.enable(glow::PRIMITIVE_RESTART_FIXED_INDEX);
     };
-    "an upper-left clip origin", "GL_EXT_clip_control", "GL_ARB_clip_control" => |_| {
-        gl!(ClipControl(glow::UPPER_LEFT => u32, glow::ZERO_TO_ONE => u32));
+    "an upper-left clip origin", "GL_EXT_clip_control", "GL_ARB_clip_control" => |gl| match gl.version().is_embedded {
+        true => gl!(ClipControlEXT(glow::UPPER_LEFT => u32, glow::ZERO_TO_ONE => u32)),
+        false => gl!(ClipControl(glow::UPPER_LEFT => u32, glow::ZERO_TO_ONE => u32)),
     };
     "a clip distance", "desktop", "GL_EXT_clip_cull_distance" => |gl| gl.enable(glow::CLIP_DISTANCE1);
     "no sRGB conversion", "GL_EXT_sRGB_write_control" => |gl| gl.disable(glow::FRAMEBUFFER_SRGB);
