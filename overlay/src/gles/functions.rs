@@ -194,6 +194,7 @@ functions! {
         DrawBuffer(u32) = &[Desktop(2, 0)];
         DrawBuffers(i32, *const u32) = DRAW_BUFFERS;
         Enablei(u32, u32) = INDEXED_SWITCHES;
+        IsEnabledi(u32, u32) -> u8 = INDEXED_SWITCHES;
         EndConditionalRender() = CONDITIONS;
         EndQuery(u32) = TIMERS;
         FenceSync(u32, u32) -> usize = FENCES;

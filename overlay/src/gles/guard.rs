@@ -5,6 +5,7 @@ use super::obstacles::Obstacle;
 use super::state::State;
 use super::subroutines::Subroutines;
 
+const FIRST_ADVANCED_EQUATION: u32 = 0x9294;
 const WHOLE_CLIP_SPACE: [f32; 8] = [-1.0, -1.0, -1.0, 1.0, 1.0, 1.0, 1.0, 1.0];
 
 pub(super) struct Guard<'a> {
@@ -43,6 +44,10 @@ impl<'a> Guard<'a> {
         gl.harmful_switches.iter().for_each(|switch| guard.set(State::Switch(*switch, false)));
         guard.set(State::Switch(glow::BLEND, true));
         guard.set(State::BlendEquation(glow::FUNC_ADD, glow::FUNC_ADD));
+        // ANGLE refuses a draw while any draw buffer has an advanced equation, even an unused one.
+        if matches!(guard.undo.last(), Some(State::BlendEquation(FIRST_ADVANCED_EQUATION.., _))) {
+            (1..gl.draw_buffers as u32).for_each(|index| guard.set(State::Blending(index, false)));
+        }
         // Alpha can only rise, so a window never gains a hole.
         let (source, destination) = (glow::ONE, glow::ONE_MINUS_SRC_ALPHA);
         guard.set(State::BlendFactors([source, destination, source, destination]));

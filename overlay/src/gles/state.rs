@@ -28,6 +28,8 @@ pub(super) enum State {
     Viewport([f32; 4]),
     Scissor([i32; 4]),
     ColorMask([u8; 4]),
+    /// The switch of one draw buffer.
+    Blending(u32, bool),
     BlendEquation(u32, u32),
     BlendFactors([u32; 4]),
     PixelStore(u32, i32),
@@ -81,6 +83,12 @@ impl State {
             Self::Scissor(_) => Self::Scissor(gl.integers(glow::SCISSOR_BOX)),
             Self::ColorMask(_) => {
                 Self::ColorMask(gl.integers(glow::COLOR_WRITEMASK).map(|on| u8::from(on != 0)))
+            }
+            Self::Blending(index, _) => {
+                // SAFETY: the context is current.
+                let is_on =
+                    gl.IsEnabledi.is_some_and(|ask| unsafe { ask(glow::BLEND, index) != 0 });
+                Self::Blending(index, is_on)
             }
             Self::BlendEquation(..) => Self::BlendEquation(
                 gl.name(glow::BLEND_EQUATION_RGB),
@@ -167,6 +175,10 @@ impl State {
                 }
                 Self::ColorMask([r, g, b, a]) => first_only!(ColorMaski, ColorMask(r, g, b, a)),
                 // The advanced equations are valid only in this form.
+                Self::Blending(index, on) => {
+                    let switch = if on { gl.Enablei } else { gl.Disablei };
+                    switch.into_iter().for_each(|set| set(glow::BLEND, index))
+                }
                 Self::BlendEquation(rgb, alpha) if rgb == alpha => {
                     first_only!(BlendEquationi, BlendEquation(rgb))
                 }

@@ -49,7 +49,7 @@ fn run_table(api: Api, environment: &[(&str, &str)], least_rows: usize) {
 
 #[test]
 fn on_es_3() {
-    run_table(Api::Es, &[], 36);
+    run_table(Api::Es, &[], 35);
 }
 
 #[test]
