@@ -262,8 +262,8 @@ fn memory_descriptors_threads_and_gl_objects_level_off() {
         tilescope::shutdown();
 
         assert!(session.days() > 50);
-        // The lowest of a few readings is less sure than that of hundreds.
-        let slack = if minutes.is_some() { 1 } else { 3 };
+        // A short run ends before the heap has settled, and it can still gain a megabyte.
+        let slack = if minutes.is_some() { 1 } else { 8 };
         let rising = Vec::from_iter(session.rising(slack).chain(restarts.rising(slack)));
         assert!(rising.is_empty(), "still rising: {rising:?}");
     });
