@@ -20,5 +20,6 @@ mod small_blocks;
 mod trampoline;
 mod window;
 
+#[cfg(target_os = "linux")]
 #[global_allocator]
 static HEAP: tilescope_sampler::os::Heap = tilescope_sampler::os::Heap;

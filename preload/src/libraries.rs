@@ -86,6 +86,7 @@ pub fn beside(known: Data, name: &CStr) -> Option<Data> {
 }
 
 /// What a name means to the library that holds `address`, which is not kept loaded for it.
+#[cfg(target_env = "gnu")]
 pub fn in_scope_of(address: Data, name: &CStr) -> Option<Data> {
     let handle = pin(address)?;
     // SAFETY: the name ends in a zero, and the handle is ours to close.

@@ -29,7 +29,7 @@ macro_rules! warn_once {
 
 /// Runs `work`, and turns a panic into a warning that `part` has stopped.
 pub fn contain<T>(part: &str, work: impl FnOnce() -> T) -> Option<T> {
-    crate::os::unnoticed(|| {
+    crate::unnoticed::unnoticed(|| {
         catch_unwind(AssertUnwindSafe(work)).map_err(|panic| report_fault(part, &*panic)).ok()
     })
 }

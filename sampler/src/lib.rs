@@ -17,6 +17,7 @@ pub mod process;
 pub mod run_watcher;
 mod signals;
 pub mod sorting;
+mod unnoticed;
 
 // The model, and what users set.
 mod address;

@@ -6,4 +6,6 @@ mod hooks;
 mod registry;
 
 pub use driver::Egl;
-pub(crate) use hooks::{Rects, intercept, is_hooked, mend_imports, signatures};
+#[cfg(target_env = "gnu")]
+pub(crate) use hooks::is_hooked;
+pub(crate) use hooks::{Rects, intercept, mend_imports, signatures};

@@ -12,7 +12,7 @@ static IS_IN_USE: AtomicBool = AtomicBool::new(false);
 
 pub struct Heap;
 
-pub(crate) fn has_own_heap() -> bool {
+pub(super) fn has_own_heap() -> bool {
     IS_IN_USE.load(Relaxed)
 }
 

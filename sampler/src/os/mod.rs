@@ -3,6 +3,7 @@
 #![allow(unsafe_code)]
 
 mod descriptor;
+#[cfg(target_os = "linux")]
 mod heap;
 mod threads;
 
@@ -11,10 +12,20 @@ use std::mem::MaybeUninit;
 
 pub use descriptor::Descriptor;
 pub(crate) use descriptor::{Glance, close_all_in_forked_child};
+#[cfg(target_os = "linux")]
 pub use heap::Heap;
-pub(crate) use heap::has_own_heap;
 pub(crate) use threads::are_ours_alone;
-pub use threads::{lower_priority, spawn, unnoticed, without_float_traps};
+pub use threads::{lower_priority, spawn, without_float_traps};
+
+pub use crate::unnoticed::unnoticed;
+
+/// Whether each of our threads makes the host's `malloc` reserve an arena.
+pub(crate) fn uses_glibc_heap() -> bool {
+    cfg_select! {
+        target_os = "linux" => !heap::has_own_heap(),
+        _ => false,
+    }
+}
 
 // The fields are 32 bits wide on some boards.
 #[allow(clippy::unnecessary_cast)]

@@ -49,10 +49,10 @@ fn require(needed_bytes: u64) -> Result<(), String> {
 /// An allocation that fails would end the process, so there must be room for all of ours.
 pub(super) fn has_room_to_start() -> Result<(), String> {
     // In a 64-bit process, glibc's `malloc` reserves 64 MiB for each thread that uses it.
-    require(match (cfg!(target_pointer_width = "64"), os::has_own_heap()) {
+    require(match (cfg!(target_pointer_width = "64"), os::uses_glibc_heap()) {
         (false, _) => 96 * MIB,
-        (true, true) => 256 * MIB,
-        (true, false) => 1024 * MIB,
+        (true, false) => 256 * MIB,
+        (true, true) => 1024 * MIB,
     })
 }
 
