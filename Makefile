@@ -18,7 +18,7 @@ FUZZ_SECONDS ?= 120
 # The tests that install Tilescope build it with the same features, so nothing is built twice.
 CARGO_TEST := TILESCOPE_TEST_FEATURES="$(FEATURES)" cargo test --locked --workspace $(FEATURES) --no-fail-fast
 
-.PHONY: demo check test angle lint cross fuzz bench soak libraries build install generated setup rust
+.PHONY: demo check test angle lint cross fuzz bench soak soak-stacks verdicts libraries build install generated setup rust
 
 demo: rust
 	@scripts/install-packages $(DEMO_PACKAGES) $(if $(DEMO_WGPU),mesa-vulkan-drivers)
@@ -44,15 +44,16 @@ angle: setup
 
 lint: setup
 	cargo fmt --all --check
-	target/linters/bin/ruff check --no-cache examples
-	target/linters/bin/ruff format --no-cache --check examples
-	target/linters/bin/mypy --strict --cache-dir target/mypy examples
+	target/linters/bin/ruff check --no-cache examples testing/verdicts
+	target/linters/bin/ruff format --no-cache --check examples testing/verdicts
+	target/linters/bin/mypy --strict --cache-dir target/mypy examples testing/verdicts
 	cargo clippy --locked --workspace $(FEATURES) --all-targets -- -D warnings
 	cargo clippy --locked -p tilescope-demo -- -D warnings
 	for feature in "" compile-out tracing wgpu-30; do \
 		cargo clippy --locked -p tilescope --features "$$feature" -- -D warnings || exit; done
 	! cargo tree --locked --workspace --edges normal --prefix none | grep '^wgpu'
 	! cargo tree --locked -p tilescope-gl --edges normal --prefix none | grep '^egui'
+	rustfmt --edition 2024 --check preload/tests/hosts/*.rs
 	cargo fmt --manifest-path testing/fuzz/Cargo.toml --check
 	cargo clippy --manifest-path testing/fuzz/Cargo.toml --target-dir $(CARGO_TARGET_DIR) \
 		--no-default-features -- -D warnings
@@ -70,6 +71,15 @@ bench: setup libraries
 soak: rust
 	@scripts/install-packages $(DEMO_PACKAGES)
 	@SOAK_MINUTES=$(MINUTES) cargo test --locked --quiet -p tilescope --test endurance soak:: -- --nocapture
+
+soak-stacks: setup
+	@SOAK_MINUTES=$(MINUTES) $(CARGO_TEST) --quiet --test stacks constant_hitches -- --nocapture
+
+# Scores the verdicts on other people's programs. It needs an otherwise idle machine.
+verdicts: setup
+	@scripts/install-packages $$(cat testing/verdicts/packages.txt)
+	cargo build --locked --release -p tilescope-cli -p tilescope-preload --no-default-features
+	python3 testing/verdicts/score.py $(BUILT)/release/tilescope $(CARGO_TARGET_DIR)/verdicts $(ARGS)
 
 # The libraries are built apart, so that the features of the programs do not reach them.
 libraries: rust

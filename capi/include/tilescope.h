@@ -92,6 +92,10 @@ typedef struct tilescope_figures {
   double low_1pct_fps;
   // Events lost since the start.
   uint64_t dropped_events;
+  // The last second's frames over their time, without those that followed a rest.
+  double active_fps;
+  // The share of the last second in which the app had nothing to draw.
+  double idle_pct;
 } tilescope_figures;
 
 // The summary's numbers. What was not measured is NaN, never 0. Its lists and texts are in
@@ -118,6 +122,10 @@ typedef struct tilescope_summary {
   uint32_t bound;
   // Always 0.
   uint32_t reserved;
+  // Without the frames that followed a rest in the event loop.
+  double active_fps;
+  // The time in which the app had nothing to draw.
+  double idle_seconds;
 } tilescope_summary;
 
 // Returns the GL function of a name, or NULL, as SDL_GL_GetProcAddress does.

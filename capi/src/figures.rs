@@ -36,6 +36,10 @@ pub struct tilescope_figures {
     pub low_1pct_fps: f64,
     /// Events lost since the start.
     pub dropped_events: u64,
+    /// The last second's frames over their time, without those that followed a rest.
+    pub active_fps: f64,
+    /// The share of the last second in which the app had nothing to draw.
+    pub idle_pct: f64,
 }
 
 // SAFETY: it is as that trait says.
@@ -67,6 +71,8 @@ pub unsafe extern "C" fn tilescope_get_figures(figures: *mut tilescope_figures) 
         max_ms: number(now.window.max_ms),
         low_1pct_fps: number(now.window.low_1pct_fps),
         dropped_events: now.dropped_events,
+        active_fps: number(now.active_fps),
+        idle_pct: now.idle_pct,
     };
     // SAFETY: the header says what the pointer must be.
     unsafe { filled.write(figures) };
@@ -115,6 +121,10 @@ pub struct tilescope_summary {
     pub bound: u32,
     /// Always 0.
     pub reserved: u32,
+    /// Without the frames that followed a rest in the event loop.
+    pub active_fps: f64,
+    /// The time in which the app had nothing to draw.
+    pub idle_seconds: f64,
 }
 
 // SAFETY: it is as that trait says.
@@ -150,6 +160,8 @@ impl From<Summary> for tilescope_summary {
                 _ => TILESCOPE_BOUND_UNKNOWN,
             },
             reserved: 0,
+            active_fps: number(summary.active_fps()),
+            idle_seconds: summary.idle_seconds(),
         }
     }
 }

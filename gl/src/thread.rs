@@ -97,6 +97,7 @@ impl Swap {
 
     pub fn end(self, name: &'static str) {
         if let Some(start_ticks) = self.0 {
+            recording::note_end_of_swap();
             let (kind, end_ticks) = (SpanKind::Swap, clock::ticks());
             recording::driver_call(&DriverCall {
                 name,

@@ -42,8 +42,8 @@ pub use input::Input;
 pub use layout::Rect;
 pub use tilescope_gl::timed_loader;
 pub use tilescope_sampler::analysis::{
-    BlockFigures, BlockSummary, Bound, Cause, CounterFigure, Figures, FrameStatistics, HitchGroup,
-    LoadScope, Loads, Summary,
+    Account, BlockFigures, BlockSummary, Bound, Cause, CounterFigure, Culprit, Figures,
+    FrameStatistics, HitchGroup, LoadScope, Loads, Summary,
 };
 pub use tilescope_sampler::display::{View, set_view, toggle, view};
 pub use tilescope_sampler::recording::{Block, is_recording, set_recording};

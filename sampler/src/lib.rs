@@ -33,6 +33,7 @@ pub mod capture;
 pub mod recording;
 pub mod remote;
 pub mod sources;
+pub mod stacks;
 
 // What they mean.
 pub mod analysis;

@@ -64,27 +64,51 @@ pub(crate) struct SignalHandler {
 impl SignalHandler {
     /// `handler` must be safe to run in one.
     pub fn install(number: libc::c_int, handler: extern "C" fn(libc::c_int)) -> Self {
-        let ours = handler as libc::sighandler_t;
+        Self::with_flags(number, handler as libc::sighandler_t, 0)
+    }
+
+    fn with_flags(number: c_int, ours: libc::sighandler_t, flags: c_int) -> Self {
         // SAFETY: all zeroes is a valid action with an empty mask, and the handler is a plain function.
         unsafe {
             let [mut action, mut replaced]: [libc::sigaction; 2] = std::mem::zeroed();
-            (action.sa_sigaction, action.sa_flags) = (ours, libc::SA_RESTART);
+            (action.sa_sigaction, action.sa_flags) = (ours, libc::SA_RESTART | flags);
             libc::sigaction(number, &action, &mut replaced);
             Self { number, ours, replaced }
         }
+    }
+
+    /// Only for a signal that the app has left as it was.
+    #[allow(dead_code, reason = "not every architecture samples stacks")]
+    pub fn install_if_unused(
+        number: c_int,
+        handler: extern "C" fn(c_int, *mut libc::siginfo_t, *mut libc::c_void),
+    ) -> Option<Self> {
+        let flags = libc::SA_SIGINFO | libc::SA_ONSTACK;
+        (handler_of(number) == libc::SIG_DFL)
+            .then(|| Self::with_flags(number, handler as libc::sighandler_t, flags))
+            .filter(|it| it.replaced.sa_sigaction == libc::SIG_DFL)
+    }
+
+    /// The app may have installed its own since.
+    pub fn is_in_place(&self) -> bool {
+        handler_of(self.number) == self.ours
+    }
+}
+
+fn handler_of(number: c_int) -> libc::sighandler_t {
+    // SAFETY: all zeroes is a valid action, and this only reads.
+    unsafe {
+        let mut current: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(number, std::ptr::null(), &mut current);
+        current.sa_sigaction
     }
 }
 
 impl Drop for SignalHandler {
     fn drop(&mut self) {
-        // SAFETY: all zeroes is a valid action, and the one that is put back came from the kernel.
-        unsafe {
-            let mut current: libc::sigaction = std::mem::zeroed();
-            libc::sigaction(self.number, std::ptr::null(), &mut current);
-            // The app may have installed its own since.
-            if current.sa_sigaction == self.ours {
-                libc::sigaction(self.number, &self.replaced, std::ptr::null_mut());
-            }
+        if self.is_in_place() {
+            // SAFETY: the action came from the kernel.
+            unsafe { libc::sigaction(self.number, &self.replaced, std::ptr::null_mut()) };
         }
     }
 }

@@ -9,6 +9,7 @@ use tilescope_sampler::model::{Batch, Catalog, Event};
 
 use super::progress::Progress;
 use super::say;
+use super::symbols::Symbols;
 
 #[derive(clap::Args)]
 pub struct Input {
@@ -21,6 +22,9 @@ pub struct Input {
     /// Leave out what came after this time
     #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
     pub to: Option<u64>,
+    /// A folder of unstripped builds, which add names, files and lines to stacks; may be repeated
+    #[arg(long, value_name = "DIR")]
+    pub symbols: Vec<PathBuf>,
 }
 
 fn parse_seconds(text: &str) -> Result<u64, &'static str> {
@@ -51,6 +55,7 @@ impl Range {
     fn trim(&self, batch: &mut Batch) {
         batch.samples.retain(|sample| self.contains(sample.end_ns));
         batch.frames.retain(|frame| self.contains(frame.end_ns));
+        batch.thread_samples.retain(|sample| self.contains(sample.end_ns));
         batch.marks.retain(|mark| self.contains(mark.time_ns));
         batch.spans.retain(|span| self.overlaps(span.start_ns, span.end_ns));
         batch.events.retain(|event| self.overlaps(event.start_ns, event.end_ns));
@@ -83,6 +88,7 @@ impl Input {
             self.ensure_no_pipe()?;
         }
         let paths = self.in_order()?;
+        let mut symbols = if pass == Pass::Final { self.find_symbols()? } else { None };
         let sizes = paths.iter().filter_map(|path| Some(path.metadata().ok()?.len()));
         let (mut progress, mut earlier_bytes) = (Progress::new(sizes.sum()), 0);
         let (mut catalog, mut chosen, mut end_ns) = (Catalog::default(), None, 0);
@@ -97,6 +103,7 @@ impl Input {
                 end_ns = batch.end_ns;
                 batch.definitions.retain(|definition| catalog.apply(definition));
                 range.trim(&mut batch);
+                symbols.iter_mut().for_each(|symbols| symbols.apply(&mut batch));
                 visit(Piece { batch: &batch, catalog: &catalog, range })?;
                 progress.update(earlier_bytes + capture.bytes_read());
             }
@@ -113,6 +120,10 @@ impl Input {
             to_seconds(length_ns)
         );
         Ok(())
+    }
+
+    pub fn find_symbols(&self) -> Result<Option<Symbols>> {
+        (!self.symbols.is_empty()).then(|| Symbols::find(&self.symbols)).transpose()
     }
 
     fn range(&self, zero_ns: u64) -> Range {

@@ -8,6 +8,7 @@ mod link;
 mod progress;
 mod report;
 mod saver;
+mod symbols;
 mod watch;
 
 use std::io::Write as _;
@@ -17,6 +18,8 @@ use std::process::ExitCode;
 pub use input::{Input, Pass};
 pub use link::Link;
 pub use saver::Saver;
+#[cfg(feature = "view")]
+pub use symbols::Symbols;
 use tilescope_sampler::diagnostics::printable;
 pub use watch::Watch;
 

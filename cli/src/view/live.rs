@@ -9,7 +9,7 @@ use tilescope_sampler::model::Batch;
 use tilescope_sampler::model::Request;
 use tilescope_sampler::remote::{Address, Client, Wants};
 
-use crate::captures::{Link, Watch};
+use crate::captures::{Link, Symbols, Watch};
 
 /// A window that falls further behind makes the app drop batches, and say so.
 const MAX_WAITING: usize = 64;
@@ -23,6 +23,7 @@ pub struct Connection {
     watch: Watch,
     address: Address,
     token: String,
+    symbols: Option<Symbols>,
 }
 
 pub struct Live {
@@ -32,13 +33,13 @@ pub struct Live {
 }
 
 impl Connection {
-    pub fn open(link: &Link, address: Address) -> Result<Self> {
-        Ok(Self { watch: Watch::start(link, &address)?, token: link.token()?, address })
+    pub fn open(link: &Link, address: Address, symbols: Option<Symbols>) -> Result<Self> {
+        Ok(Self { watch: Watch::start(link, &address)?, token: link.token()?, address, symbols })
     }
 
     /// `wake` is called when there is something for [`Live::receive`].
     pub fn start(self, wake: impl Fn() + Clone + Send + 'static) -> Live {
-        let Self { mut watch, address, token } = self;
+        let Self { mut watch, address, token, mut symbols } = self;
         let (sender, news) = mpsc::sync_channel(MAX_WAITING);
         let tell = move |news| sender.send(news).map(|()| wake()).is_ok();
         let (requests, asked) = mpsc::sync_channel(MAX_WAITING);
@@ -55,7 +56,10 @@ impl Connection {
         std::thread::spawn(move || {
             for batch in watch {
                 match batch {
-                    Ok(batch) => _ = tell(News::Batch(batch)),
+                    Ok(mut batch) => {
+                        symbols.iter_mut().for_each(|it| it.apply(Arc::make_mut(&mut batch)));
+                        tell(News::Batch(batch));
+                    }
                     Err(error) => {
                         tell(News::Notice(format!("{error:#}")));
                         return;

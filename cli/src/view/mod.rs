@@ -65,7 +65,10 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     let (title, connection) = match link {
         Some(link) => {
             let address = link.address_or_only_app()?;
-            (address.to_string(), Some(live::Connection::open(&link, address)?))
+            (
+                address.to_string(),
+                Some(live::Connection::open(&link, address, arguments.input.find_symbols()?)?),
+            )
         }
         None => {
             load(&arguments.input, &mut viewer)?;

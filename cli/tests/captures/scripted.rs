@@ -45,6 +45,7 @@ pub fn batch(index: u64) -> Batch {
     // Children that end with their parents, at times that floats cannot hold.
     let (inner_ns, outer_ns) = (1001 + index * 37, 5 * MS + index * 101);
     Batch {
+        thread_samples: Vec::new(),
         start_ns,
         end_ns,
         definitions: if index == 0 { definitions() } else { Vec::new() },

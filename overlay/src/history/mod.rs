@@ -6,6 +6,8 @@ mod lanes;
 mod records;
 mod replay;
 
+use std::collections::VecDeque;
+
 pub(crate) use hitches::KeptHitch;
 pub(crate) use lanes::{Item, LaneKey, Level};
 pub(crate) use records::Records;
@@ -15,6 +17,8 @@ use tilescope_sampler::model::{Batch, Catalog};
 
 /// Half is for spans, a quarter for hitches and a quarter for the rest.
 const APP_HISTORY_BYTES: usize = 8 << 20;
+/// More than the HUD's graph can hold.
+const MAX_RESTED_FRAMES: usize = 256;
 
 pub(crate) struct History {
     pub catalog: Catalog,
@@ -28,6 +32,8 @@ pub(crate) struct History {
     pub max_bytes: usize,
     /// Longest first.
     pub hitches: Vec<KeptHitch>,
+    /// The surface and the end of each of the latest frames that followed a rest.
+    pub rested_frames: VecDeque<(u32, u64)>,
     records: Records,
     skipped_from_ns: Option<u64>,
 }
@@ -56,6 +62,7 @@ impl History {
             zero_ns: 0,
             max_bytes,
             hitches: Vec::new(),
+            rested_frames: VecDeque::new(),
             records: Records::default(),
             skipped_from_ns: None,
         }
@@ -76,6 +83,8 @@ impl History {
         }
         // Spans have their own share, so that a flood of them cannot empty the frame graph.
         records.fit(self.max_bytes / 2, self.max_bytes / 4, &self.catalog);
+        self.rested_frames.extend(&findings.rested_frames);
+        self.rested_frames.drain(..self.rested_frames.len().saturating_sub(MAX_RESTED_FRAMES));
         self.keep_hitches(findings);
     }
 

@@ -2,7 +2,7 @@
 
 use egui::{Align2, Mesh, Painter, Rect, pos2};
 use tilescope_sampler::clock::{MILLISECOND_NS, to_ms};
-use tilescope_sampler::model::EventKind;
+use tilescope_sampler::model::{EventKind, Frame};
 
 use super::{format, theme};
 use crate::history::History;
@@ -12,7 +12,7 @@ const COLUMN_NS: u64 = 40 * MILLISECOND_NS;
 pub const SPAN_NS: u64 = COLUMNS * COLUMN_NS;
 const DEFAULT_BUDGET_NS: u64 = 16_666_667;
 
-/// The longest frame in each column, oldest first; 0 where there is none.
+/// The longest frame in each column, oldest first; 0 where there is none, or the app rested.
 fn longest_frames_ns(
     history: &History,
     surface: Option<u32>,
@@ -21,7 +21,13 @@ fn longest_frames_ns(
     let mut longest_ns = [0; COLUMNS as usize];
     let column =
         |time_ns: u64| (time_ns.saturating_sub(start_ns) / COLUMN_NS).min(COLUMNS - 1) as usize;
-    for frame in history.frames_since(start_ns).filter(|frame| Some(frame.surface) == surface) {
+    let frames = history.frames_since(start_ns).filter(|frame| Some(frame.surface) == surface);
+    // A rest is sampled only in a frame of over 12 ms, which spares a fast app the search.
+    let has_rested = |it: &&Frame| {
+        it.duration_ns > 12 * MILLISECOND_NS
+            && history.rested_frames.contains(&(it.surface, it.end_ns))
+    };
+    for frame in frames.filter(|frame| !has_rested(frame)) {
         for slot in &mut longest_ns[column(frame.start_ns())..=column(frame.end_ns)] {
             *slot = frame.duration_ns.max(*slot);
         }
@@ -95,7 +101,7 @@ pub fn show(painter: &Painter, rect: Rect, history: &History, surface: Option<u3
 
 #[cfg(test)]
 mod tests {
-    use tilescope_sampler::model::{Batch, Frame};
+    use tilescope_sampler::model::Batch;
 
     use super::*;
 

@@ -34,16 +34,16 @@ pub(super) fn show(ui: &mut Ui, scene: Scene<'_>, shared: &mut Shared) {
             ui.add_space(6.0);
             widgets::paragraph(ui, &format!("{} × {group}", group.count), theme::SLOW_FRAME);
             ui.add_space(3.0);
-            let is_member = |it: &&&KeptHitch| {
-                (it.hitch.cause, &it.hitch.detail) == (group.cause, &group.detail)
-            };
+            let is_member = |it: &&&KeptHitch| it.hitch.is_in(group);
             group.evidence.iter().for_each(|line| widgets::paragraph(ui, line, theme::FAINT));
+            let stack = group.culprit.stack_lines();
+            if !stack.is_empty() {
+                widgets::paragraph(ui, &format!("Stack: {}", stack.join(" ‹ ")), theme::LABEL);
+            }
             ui.add_space(3.0);
             worst.iter().filter(is_member).for_each(|kept| row(ui, table, kept, scene, shared));
         }
-        let is_listed = |KeptHitch { hitch, .. }: &KeptHitch| {
-            groups.iter().any(|group| (hitch.cause, &hitch.detail) == (group.cause, &group.detail))
-        };
+        let is_listed = |kept: &KeptHitch| groups.iter().any(|group| kept.hitch.is_in(group));
         worst
             .iter()
             .filter(|it| !is_listed(it))

@@ -18,6 +18,7 @@ const MAX_BLOCKS: usize = 6;
 const MAX_COUNTERS: usize = 4;
 /// The device's load is shown too when it is this many points above the app's.
 const NOTABLE_DIFFERENCE_PCT: f64 = 2.0;
+const NOTABLE_IDLE_PCT: f64 = 5.0;
 
 /// Hands out rows from the top down.
 struct Rows<'a> {
@@ -89,7 +90,7 @@ pub fn show(
         frame_graph::show(painter, row, history, surface);
     }
     if let Some(row) = rows.next(ROW_PT + 3.0) {
-        let window = &figures.window;
+        let window = &figures.active_window;
         let (p99, max) = (short_or_dash(window.p99_ms), short_or_dash(window.max_ms));
         let text =
             format!("p99 {p99:>4}  max {max:>4} ms  in {}", format::duration(window.seconds));
@@ -124,15 +125,19 @@ pub fn show(
 }
 
 fn headline(rows: &Rows<'_>, row: Rect, figures: &Figures, more_color: Color32) {
-    let fps =
-        rows.left(row, format!("{:>4}", short_or_dash(figures.fps)), theme::LARGE, theme::TEXT);
+    let is_idle = figures.idle_pct > 0.0 && figures.active_fps.is_none();
+    let rate = if is_idle { "idle".into() } else { short_or_dash(figures.active_fps) };
+    let rate = rows.left(row, format!("{rate:>4}"), theme::LARGE, theme::TEXT);
     // Lowered to share the large figure's baseline.
     let row = row.translate(vec2(0.0, 2.0));
-    rows.left(row.with_min_x(fps.right() + 4.0), "FPS", theme::BODY, theme::LABEL);
-    let frame_time = format!("{} ms", short_or_dash(figures.frame_ms));
-    rows.right(row.with_max_x(row.left() + 148.0), frame_time, theme::BODY, theme::TEXT);
+    if !is_idle {
+        rows.left(row.with_min_x(rate.right() + 4.0), "FPS", theme::BODY, theme::LABEL);
+        let frame_ms = figures.active_fps.filter(|fps| *fps > 0.0).map(|fps| 1e3 / fps);
+        let frame_time = format!("{} ms", short_or_dash(frame_ms));
+        rows.right(row.with_max_x(row.left() + 148.0), frame_time, theme::BODY, theme::TEXT);
+    }
     rows.left(row.with_min_x(row.right() - 98.0), "1% low", theme::BODY, theme::LABEL);
-    let low = short_or_dash(figures.window.low_1pct_fps);
+    let low = short_or_dash(figures.active_window.low_1pct_fps);
     rows.right(row.with_max_x(row.right() - 20.0), low, theme::BODY, theme::TEXT);
     rows.right(row.translate(vec2(0.0, -2.0)), "›", theme::LARGE, more_color);
 }
@@ -199,7 +204,9 @@ fn verdict(rows: &mut Rows<'_>, figures: &Figures) {
         (None, block) => format!(", in {block}"),
     };
     let subject = if figures.bound == Bound::Unknown { "Limit " } else { "" };
-    rows.line(&format!("{subject}{}{more}", figures.bound), color);
+    let idle =
+        (figures.idle_pct >= NOTABLE_IDLE_PCT).then(|| format!(", idle {:.0} %", figures.idle_pct));
+    rows.line(&format!("{subject}{}{}{more}", figures.bound, idle.unwrap_or_default()), color);
     let Some(main) = figures.hitches.first() else { return };
     let all: u64 = figures.hitches.iter().map(|group| group.count).sum();
     let count = match main.count {
@@ -215,6 +222,19 @@ fn verdict(rows: &mut Rows<'_>, figures: &Figures) {
     // The period is the first thing to give way.
     let period = period.filter(|it| count.len() + it.len() + culprit.len() <= 41);
     rows.line(&format!("{count}{}: {culprit}", period.unwrap_or_default()), theme::WARNING);
+    if let (Some(function), Some(share_pct)) =
+        (&main.culprit.function, main.culprit.function_share_pct)
+    {
+        // The end of a long name says more than its namespace.
+        let short_name =
+            function.rsplit("::").next().filter(|_| function.len() > 22 && !function.contains('<'));
+        let thread = main.culprit.thread.as_ref().map(|name| format!(", on {name}"));
+        let name = format::elided(short_name.unwrap_or(function), 24);
+        rows.line(
+            &format!("in {name} ({share_pct:.0} %){}", thread.unwrap_or_default()),
+            theme::WARNING,
+        );
+    }
 }
 
 /// Names and values in two columns, each with an optional share of the frame drawn under it.

@@ -85,6 +85,7 @@ impl From<&Event> for Note {
             EventKind::CounterReorder => ("Counters reordered", theme::GPU),
             EventKind::PowerOff => ("Power off", theme::LABEL),
             EventKind::StatisticsReset => ("Statistics reset", theme::RENDERER),
+            EventKind::Freeze => ("Freeze", theme::SLOW_FRAME),
         };
         Self { title, text: text.clone(), start_ns, end_ns, count, color, ..Self::default() }
     }
@@ -92,7 +93,10 @@ impl From<&Event> for Note {
 
 impl From<&Hitch> for Note {
     fn from(hitch: &Hitch) -> Self {
-        let (start_ns, end_ns, evidence) = (hitch.start_ns, hitch.end_ns, hitch.evidence.clone());
+        let (start_ns, end_ns, mut evidence) =
+            (hitch.start_ns, hitch.end_ns, hitch.evidence.clone());
+        let stack = hitch.culprit.stack_lines();
+        evidence.extend((!stack.is_empty()).then(|| format!("Stack: {}", stack.join(" ‹ "))));
         let (text, color) = (hitch.to_string(), theme::SLOW_FRAME);
         Self {
             title: HITCH,

@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::bound::Limit;
 use super::counters::{Directory, Timeline, of_frames};
 use super::frames::Surface;
+use super::limit::Limit;
 use super::{
-    Analysis, Bound, FrameRate, FrameStatistics, HitchGroup, LoadScope, Loads, Lookup, Values,
+    Account, Analysis, Bound, FrameRate, FrameStatistics, HitchGroup, LoadScope, Loads, Lookup,
+    Values,
 };
 use crate::clock::{to_ms, to_seconds};
 use crate::model::{Device, Frame, Partial, Role, WHOLE};
@@ -36,6 +37,14 @@ pub struct Figures {
     pub frame_ms: Option<f64>,
     /// Statistics of every frame since the start or the last reset.
     pub window: FrameStatistics,
+    /// The same, of the frames that did not follow a rest in the app's event loop.
+    pub active_window: FrameStatistics,
+    /// `fps` of such frames alone.
+    pub active_fps: Option<f64>,
+    /// The share of the time in which the app had nothing to draw.
+    pub idle_pct: f64,
+    /// Where the time of such a frame goes.
+    pub account_ms: Option<Account>,
     /// GPU load; `load_scope` says whose.
     pub load_pct: Loads,
     /// Whether `load_pct` is the app's or the whole device's.
@@ -67,7 +76,7 @@ pub struct Figures {
     pub bound: Bound,
     /// The block that takes most of a CPU-bound frame; else empty.
     pub bound_detail: String,
-    /// The figures behind `bound`, as a sentence whose wording may change.
+    /// The figures behind `bound`, as sentences whose wording may change.
     pub bound_evidence: String,
     /// For a paced app whose GPU load is known, the share of the time that its busiest part is idle.
     pub headroom_pct: Option<f64>,
@@ -243,11 +252,31 @@ impl Analysis {
         };
         let partial = counted().fold(Partial::NONE, |all, frame| all.and(frame.partial));
         let has_stopped = surface.latest().duration_ns > 0;
+        let (trail, start_ns) = (&surface.hitches.trail, self.recent_start_ns());
+        let rests = trail.steps.range(trail.index_at(start_ns)..).filter(|step| step.rest_ns > 0);
+        let idle_ns = (rests
+            .map(|step| step.times_ns()[0].saturating_sub(step.frame.start_ns().max(start_ns))))
+        .chain(
+            self.open_rest_ns(surface)
+                .map(|_| self.now_ns.saturating_sub(surface.latest().end_ns.max(start_ns))),
+        )
+        .fold(0, u64::saturating_add);
+        let is_active = |frame: &&Frame| {
+            trail.steps.get(trail.index_at(frame.end_ns)).is_none_or(|step| step.rest_ns == 0)
+        };
+        let active =
+            if idle_ns == 0 { rate } else { FrameRate::of(recent.iter().filter(is_active)) };
+        let freeze = self.freeze().filter(|it| it.surface == surface.latest().surface);
         Figures {
+            active_window: surface.active_window.statistics(),
+            active_fps: active.fps().or((has_stopped && idle_ns == 0).then_some(0.0)),
+            idle_pct: ratio(100.0 * to_ms(idle_ns), to_ms(self.now_ns - start_ns))
+                .unwrap_or(0.0)
+                .min(100.0),
             fps: rate.fps().or(has_stopped.then_some(0.0)),
             frame_ms: rate.frame_ms(),
             window: surface.window.statistics(),
-            hitches: surface.hitches.window_groups(),
+            hitches: surface.hitches.window_groups(freeze),
             render_thread_cpu_pct: ratio(100.0 * total_ms(|frame| frame.cpu_ns), cpu_known_ms)
                 .map(|pct| pct.min(100.0)),
             overlay_ms: ratio(total_ms(|frame| frame.overlay_ns.into()), count),
@@ -263,8 +292,9 @@ impl Analysis {
 fn limited_by(limit: Limit) -> Figures {
     Figures {
         bound: limit.bound,
+        bound_evidence: limit.evidence(),
         bound_detail: limit.detail,
-        bound_evidence: limit.evidence,
+        account_ms: limit.account,
         headroom_pct: limit.headroom_pct,
         ..Figures::default()
     }

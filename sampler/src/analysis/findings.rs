@@ -11,6 +11,8 @@ pub struct Findings {
     pub liveliest_surface: Option<u32>,
     /// That surface's frames in the batch, as counters.
     pub frame_counters: Vec<(Counter, Sample)>,
+    /// The surface and the end of each of the batch's frames that followed a rest.
+    pub rested_frames: Vec<(u32, u64)>,
     by_surface: Vec<Arc<Vec<Hitch>>>,
 }
 
@@ -28,6 +30,7 @@ impl Analysis {
         Findings {
             liveliest_surface: self.liveliest_surface(),
             frame_counters: self.frame_samples.iter().filter_map(defined).collect(),
+            rested_frames: self.new_rests.clone(),
             by_surface: self.surfaces.values().map(|it| Arc::clone(it.hitches.worst())).collect(),
         }
     }

@@ -5,8 +5,8 @@ use std::collections::VecDeque;
 
 use hdrhistogram::Histogram;
 
-use super::bound::Tenures;
 use super::hitches::Hitches;
+use super::limit::Tenures;
 use super::rate::FrameRate;
 use crate::clock::{to_ms, to_seconds};
 use crate::model::Frame;
@@ -113,6 +113,10 @@ pub(super) struct Surface {
     pub run: FrameTimes,
     /// Since the last reset.
     pub window: FrameTimes,
+    /// The same without the frames that followed a rest.
+    pub active_window: FrameTimes,
+    pub active_run: FrameRate,
+    pub rest_ns: u64,
     window_start_ns: u64,
     recent: VecDeque<Frame>,
     latest: Frame,
@@ -125,6 +129,9 @@ impl Surface {
         Self {
             run: FrameTimes::new(),
             window: FrameTimes::new(),
+            active_window: FrameTimes::new(),
+            active_run: FrameRate::default(),
+            rest_ns: 0,
             window_start_ns,
             recent: VecDeque::new(),
             latest: Frame::default(),
@@ -133,10 +140,14 @@ impl Surface {
         }
     }
 
-    pub fn push(&mut self, frame: &Frame) {
+    pub fn push(&mut self, frame: &Frame, rest_ns: u64) {
         self.run.push(frame.duration_ns);
+        self.rest_ns = self.rest_ns.saturating_add(rest_ns);
+        let active_ns = if rest_ns == 0 { frame.duration_ns } else { 0 };
+        self.active_run.add(active_ns);
         if frame.start_ns() >= self.window_start_ns {
             self.window.push(frame.duration_ns);
+            self.active_window.push(active_ns);
         }
         if self.recent.len() == MAX_RECENT_FRAMES {
             self.recent.pop_front();
@@ -145,11 +156,11 @@ impl Surface {
             self.recent.push_back(*frame);
         }
         self.latest = *frame;
-        self.hitches.push_frame(frame);
+        self.hitches.push_frame(frame, rest_ns);
     }
 
     pub fn reset_window(&mut self, start_ns: u64) {
-        self.window = FrameTimes::new();
+        (self.window, self.active_window) = (FrameTimes::new(), FrameTimes::new());
         self.window_start_ns = start_ns;
         self.hitches.reset_window(start_ns);
     }

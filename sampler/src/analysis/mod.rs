@@ -1,5 +1,6 @@
 //! Batches in, figures out. It reads no clock and no file, so a capture replays to the same result.
 
+mod account;
 mod blocks;
 mod bound;
 pub mod counters;
@@ -8,15 +9,19 @@ mod figures;
 mod findings;
 mod frames;
 mod hitches;
+mod limit;
 mod loads;
 mod rate;
 mod series;
+mod shares;
+mod sightings;
 mod summary;
 mod trail;
 mod verdicts;
 
 use std::collections::BTreeMap;
 
+pub use account::Account;
 use blocks::BlockStatistics;
 pub use bound::Bound;
 pub use devices::{DeviceView, EngineFigures, ProcessView};
@@ -25,7 +30,7 @@ pub use findings::Findings;
 pub use frames::FrameStatistics;
 use frames::Surface;
 use hitches::Surroundings;
-pub use hitches::{Cause, Hitch, HitchGroup, MAX_WORST_HITCHES, cause_key};
+pub use hitches::{Cause, Culprit, Hitch, HitchGroup, MAX_WORST_HITCHES, cause_key};
 pub use loads::{LoadScope, Loads, Lookup};
 pub use rate::FrameRate;
 use series::RECENT_NS;
@@ -56,6 +61,9 @@ pub struct Analysis {
     lost_until_ns: u64,
     surroundings: Surroundings,
     new_hitches: Vec<Hitch>,
+    freeze: Option<Hitch>,
+    /// The surface and the end of each of the latest batch's frames that followed a rest.
+    new_rests: Vec<(u32, u64)>,
     limits_booked_ns: u64,
     /// The latest batch's frames as counters.
     frame_samples: Vec<Sample>,
@@ -88,6 +96,7 @@ impl Analysis {
                 _ => {}
             }
         }
+        self.surroundings.push(batch, &self.catalog);
         self.push_frames(batch);
         self.push_frame_counters(batch);
         self.push_samples(batch);
@@ -97,6 +106,7 @@ impl Analysis {
 
     fn push_frames(&mut self, batch: &Batch) {
         let reset = batch.events.iter().rfind(|event| event.kind == EventKind::StatisticsReset);
+        self.new_rests.clear();
         for frame in &batch.frames {
             if self.first_frame_ns.is_none() {
                 self.first_frame_ns = Some(frame.end_ns);
@@ -106,7 +116,9 @@ impl Analysis {
                 self.make_room_for_surface();
             }
             let new = || Surface::new(reset.map_or(0, |event| event.start_ns));
-            self.surfaces.entry(frame.surface).or_insert_with(new).push(frame);
+            let rest_ns = self.surroundings.sightings.rest_ns(frame);
+            self.surfaces.entry(frame.surface).or_insert_with(new).push(frame, rest_ns);
+            self.new_rests.extend((rest_ns > 0).then_some((frame.surface, frame.end_ns)));
         }
         let start_ns = self.recent_start_ns();
         self.surfaces.values_mut().for_each(|surface| surface.forget_before(start_ns));

@@ -5,11 +5,27 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::{Analysis, Bound, FrameStatistics, HitchGroup, LoadScope, Loads, Lookup};
+use super::hitches::Hitches;
+use super::{
+    Account, Analysis, Bound, Culprit, FrameStatistics, HitchGroup, LoadScope, Loads, Lookup,
+};
 use crate::clock::{to_ms, to_seconds};
 use crate::diagnostics::printable;
 use crate::model::Engine;
 use crate::sorting;
+
+const NO_ACTIVE_FRAMES: &str = "no frames came in a row, without a rest between them";
+const NO_STACK: &str =
+    "no code of the app's is to blame, or no stack was sampled; see the evidence";
+
+type IsAbsent = fn(&Culprit) -> bool;
+const CULPRIT_KEYS: [(&str, &str, IsAbsent); 5] = [
+    ("thread", NO_STACK, |it| it.thread.is_none()),
+    ("function", NO_STACK, |it| it.function.is_none()),
+    ("function_share_pct", NO_STACK, |it| it.function.is_none()),
+    ("system_call", "the thread was not seen asleep", |it| it.system_call.is_none()),
+    ("file", "the thread was not seen asleep on one file", |it| it.file.is_none()),
+];
 
 /// The whole run of the busiest surface. `Display` gives it as text for people.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -33,6 +49,9 @@ pub struct Summary {
     bound_evidence: String,
     headroom_pct: Option<f64>,
     hitches: Vec<HitchGroup>,
+    active_fps: Option<f64>,
+    idle_seconds: f64,
+    account_ms: Option<Account>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -78,8 +97,32 @@ impl Analysis {
             let why = if is_paced { "the GPU's load is not known" } else { "the app is not paced" };
             absent.insert("headroom_pct".into(), why.into());
         }
-        let hitches = surface.map(|it| it.hitches.run_groups(&self.surroundings, &self.catalog));
-        let hitches = hitches.unwrap_or_default();
+        absent.extend(
+            limit.account.map_or_else(
+                || vec![("account_ms".into(), NO_ACTIVE_FRAMES.into())],
+                Account::absent,
+            ),
+        );
+        let active_fps = surface.and_then(|it| it.active_run.fps());
+        if active_fps.is_none() {
+            absent.insert("active_fps".into(), NO_ACTIVE_FRAMES.into());
+        }
+        let idle_ns =
+            surface.map_or(0, |it| it.rest_ns.saturating_add(self.open_rest_ns(it).unwrap_or(0)));
+        let no_hitches = Hitches::default();
+        let hitches = surface.map_or(&no_hitches, |it| &it.hitches).run_groups(
+            &self.surroundings,
+            &self.catalog,
+            self.freeze(),
+        );
+        for (key, why, is_absent) in CULPRIT_KEYS {
+            absent.extend(
+                hitches
+                    .iter()
+                    .any(|it| is_absent(&it.culprit))
+                    .then(|| (format!("hitches.{key}"), why.into())),
+            );
+        }
         if hitches.iter().any(|group| group.period_s.is_none()) {
             absent.insert("hitches.period_s".into(), "fewer than three came regularly".into());
         }
@@ -108,10 +151,13 @@ impl Analysis {
             dropped_events: self.dropped_events,
             lost_seconds: to_seconds(self.lost_ns),
             bound: limit.bound,
+            bound_evidence: limit.evidence(),
             bound_detail: limit.detail,
-            bound_evidence: limit.evidence,
             headroom_pct: limit.headroom_pct,
             hitches,
+            active_fps,
+            idle_seconds: to_seconds(idle_ns),
+            account_ms: limit.account,
         }
     }
 }
@@ -122,6 +168,21 @@ impl Summary {
         let Self { frames, seconds, fps, low_1pct_fps, .. } = *self;
         let FramePercentiles { p50: p50_ms, p99: p99_ms, max: max_ms } = self.frame_ms;
         FrameStatistics { frames, seconds, fps, p50_ms, p99_ms, max_ms, low_1pct_fps }
+    }
+
+    /// Frames over time, without the frames that followed a rest in the app's event loop.
+    pub fn active_fps(&self) -> Option<f64> {
+        self.active_fps
+    }
+
+    /// The time in which the app had nothing to draw, including any since its last frame.
+    pub fn idle_seconds(&self) -> f64 {
+        self.idle_seconds
+    }
+
+    /// Where a frame's time went, while [`Self::bound`] was the limit.
+    pub fn account_ms(&self) -> Option<Account> {
+        self.account_ms
     }
 
     /// The mean GPU load; [`Self::load_scope`] says whose.
@@ -164,7 +225,7 @@ impl Summary {
         &self.bound_detail
     }
 
-    /// The figures behind [`Self::bound`], as a sentence whose wording may change.
+    /// The figures behind [`Self::bound`], as sentences whose wording may change.
     pub fn bound_evidence(&self) -> &str {
         &self.bound_evidence
     }
@@ -192,12 +253,24 @@ impl Summary {
         if let Some(pct) = self.headroom_pct {
             write!(out, ", with {pct:.0} % headroom")?;
         }
-        writeln!(out, "\n{:12}{}", "", self.bound_evidence)?;
+        for sentence in self.bound_evidence.split_inclusive(". ") {
+            write!(out, "\n{:12}{}", "", printable(sentence.trim_end()))?;
+        }
+        writeln!(out)?;
         write!(out, "Hitches     {}", self.hitches.iter().map(|it| it.count).sum::<u64>())?;
         for group in &self.hitches {
             write!(out, "\n{:>9} x {group}", group.count)?;
             for line in &group.evidence {
                 write!(out, "\n{:14}{}", "", printable(line))?;
+            }
+            for (index, line) in group.culprit.stack_lines().iter().enumerate() {
+                write!(
+                    out,
+                    "\n{:14}{:7}{}",
+                    "",
+                    if index == 0 { "Stack:" } else { "" },
+                    printable(line)
+                )?;
             }
         }
         Ok(())
@@ -210,6 +283,15 @@ impl fmt::Display for Summary {
         let (fps, low) = (shown(self.fps), shown(self.low_1pct_fps));
         writeln!(out, "Frames      {} in {:.1} s", self.frames, self.seconds)?;
         writeln!(out, "FPS         {fps}, 1% low {low}")?;
+        if self.idle_seconds >= 0.05 {
+            let active = self.active_fps.map(|fps| format!("; {fps:.1} FPS while drawing"));
+            writeln!(
+                out,
+                "Idle        {:.1} s with nothing to draw{}",
+                self.idle_seconds,
+                active.unwrap_or_default()
+            )?;
+        }
         let [p50, p99, max] = [self.frame_ms.p50, self.frame_ms.p99, self.frame_ms.max].map(shown);
         writeln!(out, "Frame time  {p50} ms median, {p99} ms p99, {max} ms longest")?;
 

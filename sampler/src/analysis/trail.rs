@@ -38,24 +38,35 @@ impl Hash for Place {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Step {
     pub frame: Frame,
+    /// The time at its start in which the app had nothing to draw.
+    pub rest_ns: u64,
     /// Nanoseconds in each place, including what it encloses.
     parts: Vec<(Place, u64)>,
 }
 
 impl Step {
+    /// Without its rest, as are the next two.
     pub fn ms(&self) -> f64 {
-        to_ms(self.frame.duration_ns)
+        to_ms(self.frame.duration_ns - self.rest_ns)
+    }
+
+    pub fn times_ns(&self) -> [u64; 2] {
+        [self.frame.start_ns().saturating_add(self.rest_ns), self.frame.end_ns]
     }
 
     pub fn cpu_ms(&self) -> f64 {
-        to_ms(self.frame.cpu_ns.min(self.frame.duration_ns))
+        to_ms(self.frame.cpu_ns).min(self.ms())
     }
 
     pub fn places(&self) -> impl Iterator<Item = Place> {
         self.parts.iter().map(|(place, _)| *place)
+    }
+
+    pub fn without_rest_taken_off(&self) -> Self {
+        Self { rest_ns: 0, ..self.clone() }
     }
 
     pub fn ms_in(&self, is_wanted: impl Fn(Place) -> bool) -> f64 {
@@ -89,12 +100,12 @@ pub(super) struct Trail {
 
 impl Trail {
     /// A batch's frames go in before its spans.
-    pub fn push_frame(&mut self, frame: &Frame) {
+    pub fn push_frame(&mut self, frame: &Frame, rest_ns: u64) {
         let mut parts = std::mem::take(&mut self.open.parts);
         if self.steps.back().is_none_or(|previous| previous.frame.end_ns != frame.start_ns()) {
             parts.clear();
         }
-        self.steps.push_back(Step { frame: *frame, parts });
+        self.steps.push_back(Step { frame: *frame, rest_ns, parts });
     }
 
     pub fn push_spans(&mut self, spans: &[Span]) {

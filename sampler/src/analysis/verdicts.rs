@@ -1,7 +1,8 @@
 //! Feeds each surface's evidence, and answers what limits it and what its hitches were.
 
-use super::bound::Limit;
 use super::frames::Surface;
+use super::hitches::freeze;
+use super::limit::Limit;
 use super::{Analysis, Hitch, Lookup, Values};
 use crate::clock::SECOND_NS;
 use crate::model::Batch;
@@ -12,12 +13,15 @@ const BOOKING_INTERVAL_NS: u64 = SECOND_NS / 4;
 impl Analysis {
     /// Comes after the batch's frames and samples are in.
     pub(super) fn push_evidence(&mut self, batch: &Batch) {
-        self.surroundings.push(batch, &self.catalog);
         self.new_hitches.clear();
         for surface in self.surfaces.values_mut() {
             surface.hitches.trail.push_spans(&batch.spans);
             surface.hitches.judge(&self.surroundings, &self.catalog, &mut self.new_hitches);
         }
+        let latest = self.surfaces.values().max_by_key(|surface| surface.latest().end_ns);
+        let least_ms = latest.map_or(0.0, |it| it.hitches.least_freeze_ms(&self.surroundings));
+        self.freeze =
+            freeze(latest.map(Surface::latest), least_ms, &self.surroundings, &self.catalog);
         if self.now_ns - self.limits_booked_ns >= BOOKING_INTERVAL_NS {
             let (values, start_ns) = (self.recent_values(), self.recent_start_ns());
             let lookup = Lookup { catalog: &self.catalog, values: &values };
@@ -27,8 +31,15 @@ impl Analysis {
                 self.now_ns,
             ];
             for Surface { hitches, limits, .. } in self.surfaces.values_mut() {
-                limits
-                    .book(&hitches.trail, times_ns, || Limit::of(&hitches.trail, start_ns, lookup));
+                let limit = || {
+                    Limit::of(
+                        &hitches.trail,
+                        &self.surroundings.sightings,
+                        [start_ns, self.now_ns],
+                        lookup,
+                    )
+                };
+                limits.book(&hitches.trail, times_ns, limit);
             }
         }
     }
@@ -37,7 +48,12 @@ impl Analysis {
     pub(super) fn current_limit(&self, surface: Option<&Surface>, values: &Values) -> Limit {
         let lookup = Lookup { catalog: &self.catalog, values };
         surface.map_or_else(Limit::without_frames, |surface| {
-            Limit::of(&surface.hitches.trail, self.recent_start_ns(), lookup)
+            Limit::of(
+                &surface.hitches.trail,
+                &self.surroundings.sightings,
+                [self.recent_start_ns(), self.now_ns],
+                lookup,
+            )
         })
     }
 
@@ -63,6 +79,17 @@ impl Analysis {
     /// For the end of a run: the slow frames that have no verdict yet, judged on what there is.
     pub fn pending_hitches(&self) -> Vec<Hitch> {
         let surfaces = self.surfaces.values();
-        surfaces.flat_map(|it| it.hitches.pending(&self.surroundings, &self.catalog)).collect()
+        let pending = surfaces.flat_map(|it| it.hitches.pending(&self.surroundings, &self.catalog));
+        pending.chain(self.freeze.clone()).collect()
+    }
+
+    /// The hitch that is going on, if it has lasted long enough to be sure of.
+    pub fn freeze(&self) -> Option<&Hitch> {
+        self.freeze.as_ref()
+    }
+
+    /// How long a surface has had nothing to draw, if that is so now.
+    pub(super) fn open_rest_ns(&self, surface: &Surface) -> Option<u64> {
+        self.surroundings.sightings.open_rest_ns(surface.latest(), self.now_ns)
     }
 }

@@ -11,7 +11,7 @@ use self::ids::Ids;
 use crate::model::{
     Batch, Catalog, Counter, CounterId, CounterInfo, Definition, Device, DeviceId, Event, Frame,
     MAX_COUNTERS, MAX_NAMES, Mark, NameId, Reading, Report, Role, Sample, Span, TOO_MANY_NAMES,
-    Text, WHOLE,
+    Text, ThreadSample, WHOLE,
 };
 use crate::sorting;
 
@@ -106,6 +106,10 @@ impl BatchBuilder {
         if self.has_room(self.batch.frames.len()) {
             self.batch.frames.push(frame);
         }
+    }
+
+    pub fn thread_sample(&mut self, sample: ThreadSample) {
+        self.batch.thread_samples.push(sample);
     }
 
     pub fn event(&mut self, event: Event) {

@@ -5,10 +5,12 @@ use std::sync::Arc;
 use flatbuffers::VerifierOptions;
 
 use super::framing::MAX_MESSAGE_BYTES;
+use super::stacks::{functions_of, stack_of};
 use super::{Error, Message, Request, schema};
 use crate::model::{
-    Batch, Counter, CounterInfo, Definition, Device, Engine, Event, EventKind, Frame, Mark, Origin,
-    Partial, Program, RenderTarget, Role, Sample, SourceState, Span, SpanKind, Text, TunableValue,
+    Activity, Batch, Counter, CounterInfo, Definition, Device, Engine, Event, EventKind, Frame,
+    Function, Mark, Origin, Partial, Program, RenderTarget, Role, Sample, SourceState, Span,
+    SpanKind, Text, ThreadSample, TunableValue,
 };
 
 /// Reads a message's payload.
@@ -62,6 +64,8 @@ fn batch(it: schema::Batch<'_>) -> Batch {
         tid: it.tid(),
         text: string(it.text()),
     };
+    let functions = functions_of(it);
+    let thread_samples = it.thread_samples().into_iter().flatten();
     Batch {
         start_ns: it.start_ns(),
         end_ns: it.end_ns(),
@@ -71,7 +75,28 @@ fn batch(it: schema::Batch<'_>) -> Batch {
         spans: it.spans().iter().flatten().filter_map(span).collect(),
         marks: it.marks().iter().flatten().map(mark).collect(),
         events: it.events().iter().flatten().filter_map(event).collect(),
+        thread_samples: thread_samples.filter_map(|it| thread_sample(it, &functions)).collect(),
     }
+}
+
+fn thread_sample(
+    it: schema::ThreadSample<'_>,
+    functions: &[Arc<Function>],
+) -> Option<ThreadSample> {
+    Some(ThreadSample {
+        start_ns: it.start_ns(),
+        end_ns: it.end_ns(),
+        presenter: it.presenter(),
+        tid: it.tid(),
+        thread_name: shared(it.thread_name()),
+        activity: *Activity::ALL.get(usize::from(it.activity().0))?,
+        cpu_ns: it.cpu_ns(),
+        system_call: shared(it.system_call()),
+        file: shared(it.file()),
+        stack: stack_of(it.stack(), functions),
+        is_guessed: it.is_guessed(),
+        waiting_stack: stack_of(it.waiting_stack(), functions),
+    })
 }
 
 fn sample(it: &schema::Sample) -> Sample {
@@ -97,6 +122,7 @@ fn frame(it: schema::Frame<'_>) -> Frame {
         sleeps: it.sleeps(),
         preemptions: it.preemptions(),
         major_faults: it.major_faults(),
+        swap_cpu_ns: it.swap_cpu_ns(),
         overlay_ns: it.overlay_ns(),
         draws: it.draws(),
         vertices: it.vertices(),
@@ -133,6 +159,7 @@ fn event(it: schema::Event<'_>) -> Option<Event> {
         schema::EventKind::CounterReorder => EventKind::CounterReorder,
         schema::EventKind::PowerOff => EventKind::PowerOff,
         schema::EventKind::StatisticsReset => EventKind::StatisticsReset,
+        schema::EventKind::Freeze => EventKind::Freeze,
         _ => return None,
     };
     let (start_ns, end_ns) = (it.start_ns(), it.end_ns());

@@ -3,10 +3,12 @@
 use flatbuffers::{FlatBufferBuilder, ForwardsUOffset, Vector, WIPOffset};
 
 use super::framing::{self, MAX_MESSAGE_BYTES};
+use super::stacks::{Code, Numbered};
 use super::{Message, Request, schema};
 use crate::model::{
-    Batch, Counter, CounterInfo, Definition, Device, Engine, Event, Frame, Mark, Origin, Partial,
-    Program, RenderTarget, Role, Sample, SourceState, Span, TunableValue,
+    Batch, Counter, CounterInfo, Definition, Device, Engine, Event, Frame, Function, Mark, Module,
+    Origin, Partial, Program, RenderTarget, Role, Sample, SourceState, Span, ThreadSample,
+    TunableValue,
 };
 
 type Builder = FlatBufferBuilder<'static>;
@@ -80,7 +82,7 @@ fn text(out: &mut Builder, text: &str) -> Option<WIPOffset<&'static str>> {
 fn list<T, U: 'static>(
     out: &mut Builder,
     items: &[T],
-    add: impl Fn(&mut Builder, &T) -> WIPOffset<U>,
+    mut add: impl FnMut(&mut Builder, &T) -> WIPOffset<U>,
 ) -> List<U> {
     let offsets: Vec<_> = items.iter().map(|item| add(out, item)).collect();
     (!offsets.is_empty()).then(|| out.create_vector(&offsets))
@@ -97,7 +99,18 @@ fn request(out: &mut Builder, request: &Request) -> WIPOffset<schema::Request<'s
 }
 
 fn batch(out: &mut Builder, batch: &Batch) -> WIPOffset<schema::Batch<'static>> {
-    let Batch { start_ns, end_ns, definitions, samples, frames, spans, marks, events } = batch;
+    let Batch {
+        start_ns,
+        end_ns,
+        definitions,
+        samples,
+        frames,
+        spans,
+        marks,
+        events,
+        thread_samples,
+    } = batch;
+    let mut code = Code::default();
     table!(
         out,
         Batch,
@@ -110,6 +123,13 @@ fn batch(out: &mut Builder, batch: &Batch) -> WIPOffset<schema::Batch<'static>> 
             spans: Some(out.create_vector_from_iter(spans.iter().map(span))),
             marks: list(out, marks, mark),
             events: list(out, events, event),
+            thread_samples: list(out, thread_samples, |out, it| thread_sample(out, it, &mut code)),
+            functions: list(out, &code.functions.items, |out, it| function(
+                out,
+                it,
+                &mut code.modules
+            )),
+            modules: list(out, &code.modules.items, |out, it| module(out, it)),
         }
     )
 }
@@ -133,12 +153,47 @@ fn span(span: &Span) -> schema::Span {
 fn frame(out: &mut Builder, frame: &Frame) -> WIPOffset<schema::Frame<'static>> {
     let Frame {
         surface, tid, number, end_ns, duration_ns, cpu_ns, sleeps, preemptions, major_faults,
-        overlay_ns, draws, vertices, upload_bytes, is_hooked, partial: Partial(partial),
+        swap_cpu_ns, overlay_ns, draws, vertices, upload_bytes, is_hooked, partial: Partial(partial),
     } = *frame;
     table!(out, Frame, FrameArgs {
         surface, tid, number, end_ns, duration_ns, cpu_ns, sleeps, preemptions, major_faults,
-        overlay_ns, draws, vertices, upload_bytes, is_hooked, partial,
+        swap_cpu_ns, overlay_ns, draws, vertices, upload_bytes, is_hooked, partial,
     })
+}
+
+#[rustfmt::skip]
+fn thread_sample(out: &mut Builder, it: &ThreadSample, code: &mut Code) -> WIPOffset<schema::ThreadSample<'static>> {
+    let ThreadSample {
+        start_ns, end_ns, presenter, tid, ref thread_name, activity, cpu_ns, ref system_call,
+        ref file, ref stack, is_guessed, ref waiting_stack,
+    } = *it;
+    let [thread_name, system_call, file] = [thread_name, system_call, file].map(|it| text(out, it));
+    let [stack, waiting_stack] = [stack, waiting_stack]
+        .map(|it| (!it.is_empty()).then(|| out.create_vector(&code.locations(it))));
+    let activity = schema::Activity(activity as u8);
+    table!(out, ThreadSample, ThreadSampleArgs {
+        start_ns, end_ns, presenter, tid, thread_name, activity, cpu_ns, system_call, file, stack,
+        is_guessed, waiting_stack,
+    })
+}
+
+fn function(
+    out: &mut Builder,
+    it: &Function,
+    modules: &mut Numbered<Module>,
+) -> WIPOffset<schema::Function<'static>> {
+    let Function { ref module, offset, ref name } = *it;
+    table!(
+        out,
+        Function,
+        FunctionArgs { module: modules.number(module), offset, name: text(out, name) }
+    )
+}
+
+fn module(out: &mut Builder, it: &Module) -> WIPOffset<schema::Module<'static>> {
+    let Module { ref path, ref build_id, is_program } = *it;
+    let [path, build_id] = [path, build_id].map(|it| text(out, it));
+    table!(out, Module, ModuleArgs { path, build_id, is_program })
 }
 
 fn mark(out: &mut Builder, mark: &Mark) -> WIPOffset<schema::Mark<'static>> {

@@ -6,6 +6,7 @@ mod encode;
 pub mod framing;
 mod opened;
 mod reader;
+mod stacks;
 mod writer;
 
 #[rustfmt::skip]

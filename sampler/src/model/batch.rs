@@ -1,4 +1,4 @@
-use super::{CounterId, Definition, Frame, Span};
+use super::{CounterId, Definition, Frame, Span, ThreadSample};
 
 /// Everything that was learnt in one period. A span or sample may have begun before it.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -13,6 +13,8 @@ pub struct Batch {
     pub spans: Vec<Span>,
     pub marks: Vec<Mark>,
     pub events: Vec<Event>,
+    /// In the order in which they were taken.
+    pub thread_samples: Vec<ThreadSample>,
 }
 
 impl Batch {
@@ -35,6 +37,7 @@ impl Batch {
             + size_of_val(&self.spans[..])
             + size_of_val(&self.marks[..])
             + size_of_val(&self.events[..])
+            + self.thread_samples.iter().map(ThreadSample::size_bytes).sum::<usize>()
             + mark_text
             + event_text
     }
@@ -73,6 +76,8 @@ pub enum EventKind {
     PowerOff = 3,
     /// The window of the live frame statistics starts again.
     StatisticsReset = 4,
+    /// A frame has not ended for a long time; the text says where it is stuck.
+    Freeze = 5,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -14,6 +14,8 @@ pub struct Frame {
     pub sleeps: u32,
     pub preemptions: u32,
     pub major_faults: u32,
+    /// The part of `cpu_ns` that was spent inside swaps, where those are timed.
+    pub swap_cpu_ns: u32,
     /// Time inside the overlay's two calls.
     pub overlay_ns: u32,
     /// This and the next two mean something only if [`Self::has_counts`].

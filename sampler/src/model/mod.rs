@@ -2,17 +2,20 @@
 
 mod batch;
 mod catalog;
+mod code;
 mod counter;
 mod definition;
 mod frame;
 mod report;
 mod request;
 mod span;
+mod thread_sample;
 mod tunable;
 
 pub use batch::{Batch, Event, EventKind, Mark, Sample};
 pub use catalog::{Catalog, MAX_GL_OBJECTS, MAX_NAMES, MAX_TUNABLES};
 pub(crate) use catalog::{MAX_COUNTERS, TOO_MANY_NAMES, Table};
+pub use code::{Function, Location, Module, Stack};
 pub use counter::{Counter, CounterInfo, Engine, Role, Text};
 pub use definition::{Definition, Device, Origin, Program, RenderTarget, SourceState};
 pub use frame::{Frame, Partial};
@@ -20,6 +23,7 @@ pub use report::Report;
 pub(crate) use report::{DeviceWork, Reading, Value};
 pub use request::Request;
 pub use span::{Span, SpanKind};
+pub use thread_sample::{Activity, ThreadSample};
 pub use tunable::TunableValue;
 
 pub(crate) type CounterId = u32;
@@ -31,3 +35,6 @@ pub const MAX_TEXT_BYTES: usize = 200;
 
 /// The `pid` of a figure that is about the whole device or machine.
 pub const WHOLE: u32 = 0;
+
+/// The source whose state says which stacks can be had.
+pub(crate) const STACKS_SOURCE: &str = "stacks";

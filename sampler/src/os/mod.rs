@@ -48,6 +48,17 @@ pub fn thread_cpu_ns() -> u64 {
     clock_ns(libc::CLOCK_THREAD_CPUTIME_ID)
 }
 
+/// The kernel makes a clock's id from the thread's.
+pub(crate) fn cpu_clock_of_thread(tid: u32) -> libc::clockid_t {
+    const PER_THREAD_AND_EXACT: libc::clockid_t = 6;
+    !(tid as libc::clockid_t) << 3 | PER_THREAD_AND_EXACT
+}
+
+/// CPU time of one of this process's threads, if it exists.
+pub(crate) fn cpu_ns_of_thread(tid: u32) -> Option<u64> {
+    Some(clock_ns(cpu_clock_of_thread(tid))).filter(|ns| *ns > 0)
+}
+
 /// CPU time of all of another process's threads, if it exists.
 pub(crate) fn process_cpu_ns(pid: u32) -> Option<u64> {
     let mut clock = 0;

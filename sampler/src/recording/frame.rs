@@ -1,6 +1,8 @@
+use std::cell::Cell;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use super::pool::{LOCAL, SPARE_AFTER_FRAME};
+use super::pulse::Pulse;
 use super::wire::{self, tag};
 use crate::model::{Frame, Partial};
 use crate::os::{self, ThreadUsage};
@@ -22,6 +24,7 @@ pub struct FrameRecorder {
     surface: u32,
     number: u64,
     previous: Option<Present>,
+    pulse: Option<Pulse>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -29,12 +32,26 @@ struct Present {
     time_ns: u64,
     thread: std::thread::ThreadId,
     usage: ThreadUsage,
+    in_swaps_ns: u64,
+}
+
+thread_local! {
+    /// The thread's CPU time at its last present, until the swap that follows has ended.
+    static SWAP_START_CPU_NS: Cell<Option<u64>> = const { Cell::new(None) };
+    static CPU_IN_SWAPS_NS: Cell<u64> = const { Cell::new(0) };
+}
+
+/// A frame ends just before its swap, so one more reading gives the CPU time that the swap took.
+pub fn note_end_of_swap() {
+    if let Some(start_ns) = SWAP_START_CPU_NS.take() {
+        CPU_IN_SWAPS_NS.set(CPU_IN_SWAPS_NS.get() + os::thread_cpu_ns().saturating_sub(start_ns));
+    }
 }
 
 impl Default for FrameRecorder {
     fn default() -> Self {
         static NEXT_SURFACE: AtomicU32 = AtomicU32::new(1);
-        Self { surface: NEXT_SURFACE.fetch_add(1, Relaxed), number: 0, previous: None }
+        Self { surface: NEXT_SURFACE.fetch_add(1, Relaxed), number: 0, previous: None, pulse: None }
     }
 }
 
@@ -47,16 +64,22 @@ impl FrameRecorder {
     pub fn present(&mut self, now_ns: u64, work: FrameWork) {
         if !super::is_sampling() {
             crate::process::explain_if_forked();
-            self.previous = None;
+            (self.previous, self.pulse) = (None, None);
             return;
         }
         let now = Present {
             time_ns: now_ns,
             thread: std::thread::current().id(),
             usage: os::thread_usage(),
+            in_swaps_ns: CPU_IN_SWAPS_NS.get(),
         };
+        SWAP_START_CPU_NS.set(Some(now.usage.cpu_ns));
         let previous = self.previous.replace(now);
-        let before = previous.filter(|it| it.thread == now.thread).unwrap_or(now).usage;
+        let on_this_thread = previous.filter(|it| it.thread == now.thread);
+        if on_this_thread.is_none() {
+            self.pulse = Pulse::claim(os::thread_id());
+        }
+        let Present { usage: before, in_swaps_ns, .. } = on_this_thread.unwrap_or(now);
         self.number += 1;
         let frame = Frame {
             surface: self.surface,
@@ -68,6 +91,7 @@ impl FrameRecorder {
             sleeps: now.usage.sleeps.wrapping_sub(before.sleeps) as u32,
             preemptions: now.usage.preemptions.wrapping_sub(before.preemptions) as u32,
             major_faults: now.usage.major_faults.wrapping_sub(before.major_faults) as u32,
+            swap_cpu_ns: (now.in_swaps_ns - in_swaps_ns).try_into().unwrap_or(u32::MAX),
             overlay_ns: work.overlay_ns,
             draws: work.draws,
             vertices: work.vertices,
@@ -75,6 +99,7 @@ impl FrameRecorder {
             is_hooked: work.is_hooked,
             partial: work.partial,
         };
+        self.pulse.iter().for_each(|pulse| pulse.beat(now_ns, frame.duration_ns, self.number));
         LOCAL.with(|local| {
             local.record(tag::FRAME, &wire::frame_words(&frame), "", SPARE_AFTER_FRAME)
         });

@@ -5,6 +5,7 @@ mod drain;
 mod frame;
 mod macros;
 mod pool;
+mod pulse;
 mod ring;
 mod wire;
 
@@ -13,9 +14,10 @@ use std::marker::PhantomData;
 use std::sync::atomic::{self as atomics, AtomicU8, Ordering::Relaxed};
 
 pub(crate) use drain::{Backlog, Drain};
-pub use frame::{FrameRecorder, FrameWork};
+pub use frame::{FrameRecorder, FrameWork, note_end_of_swap};
 use pool::{LOCAL, SPARE_AFTER_FRAME, SPARE_AFTER_OTHERS};
 pub use pool::{MAX_DEPTH, MAX_THREADS};
+pub(crate) use pulse::{Beat, beats, latest_beat};
 pub use wire::is_ascii;
 use wire::{MAX_UNIT_BYTES, tag};
 

@@ -92,14 +92,18 @@ pub(super) fn frame_words(frame: &Frame) -> [u64; 10] {
         pair(frame.major_faults, frame.overlay_ns),
         frame.vertices,
         frame.upload_bytes,
-        pair(frame.is_hooked.into(), frame.partial.0.into()),
+        pair(
+            u32::from_le_bytes([frame.is_hooked.into(), frame.partial.0, 0, 0]),
+            frame.swap_cpu_ns,
+        ),
     ]
 }
 
 pub(super) fn frame_from_words(words: [u64; 10], tid: u32) -> Frame {
     let [ids, number, end_ns, duration_ns, cpu_ns, switches, rest, vertices, upload_bytes, flags] =
         words;
-    let (is_hooked, partial) = unpair(flags);
+    let (flags, swap_cpu_ns) = unpair(flags);
+    let [is_hooked, partial, ..] = flags.to_le_bytes();
     let (surface, draws) = unpair(ids);
     let (sleeps, preemptions) = unpair(switches);
     let (major_faults, overlay_ns) = unpair(rest);
@@ -113,12 +117,13 @@ pub(super) fn frame_from_words(words: [u64; 10], tid: u32) -> Frame {
         sleeps,
         preemptions,
         major_faults,
+        swap_cpu_ns,
         overlay_ns,
         draws,
         vertices,
         upload_bytes,
         is_hooked: is_hooked != 0,
-        partial: Partial(partial as u8),
+        partial: Partial(partial),
     }
 }
 

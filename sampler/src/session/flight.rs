@@ -34,6 +34,8 @@ pub struct FlightRecorder {
     catalog: Catalog,
     /// No hitch that starts before this is saved.
     next_allowed_ns: u64,
+    /// The start and file of the last freeze that was saved. A later look at it replaces that file.
+    saved_freeze: Option<(u64, String)>,
     writer: Option<Writer>,
 }
 
@@ -46,6 +48,7 @@ struct Writer {
 struct Job {
     folder: PathBuf,
     name: String,
+    replaces: Option<String>,
     catalog: Catalog,
     batches: Vec<Arc<Batch>>,
     limit_bytes: u64,
@@ -70,6 +73,18 @@ impl FlightRecorder {
         self.keep(Arc::clone(batch));
         self.save_worst(analysis.new_hitches(), config, Duration::ZERO);
         self.make_room(batch.end_ns, analysis.unjudged_since_ns());
+    }
+
+    pub(super) fn save_freeze(&mut self, freeze: &Hitch, config: &Config) {
+        self.save_worst(std::slice::from_ref(freeze), config, Duration::ZERO);
+    }
+
+    /// The file of an earlier look at this hitch, while all that it shows is still kept.
+    fn earlier_file_of(&self, hitch: &Hitch) -> Option<String> {
+        let (start_ns, name) = self.saved_freeze.as_ref()?;
+        let is_kept = self.kept.front()?.start_ns <= *start_ns;
+        (is_kept && (hitch.start_ns..hitch.end_ns).contains(&start_ns.saturating_add(SECOND_NS)))
+            .then(|| name.clone())
     }
 
     fn keep(&mut self, batch: Arc<Batch>) {
@@ -123,7 +138,9 @@ impl FlightRecorder {
 
     fn save_worst(&mut self, hitches: &[Hitch], config: &Config, patience: Duration) {
         let wanted = hitches.iter().filter(|it| {
-            it.start_ns >= self.next_allowed_ns && it.duration_ms() >= config.hitch_min_ms
+            let is_allowed =
+                it.start_ns >= self.next_allowed_ns || self.earlier_file_of(it).is_some();
+            is_allowed && it.duration_ms() >= config.hitch_min_ms
         });
         let worst = wanted.max_by_key(|hitch| hitch.end_ns - hitch.start_ns);
         let Some((hitch, job)) = worst.and_then(|it| Some((it, self.job_for(it, config)?))) else {
@@ -131,6 +148,7 @@ impl FlightRecorder {
         };
         self.next_allowed_ns =
             hitch.start_ns.saturating_add(config.hitch_interval_s.as_nanos() as u64);
+        self.saved_freeze = hitch.is_ongoing.then(|| (hitch.start_ns, job.name.clone()));
         self.writer = self.writer.take().or_else(Writer::start);
         if self.writer.as_ref().is_some_and(|it| it.jobs.send_timeout(job, patience).is_err()) {
             crate::warn_once!("a hitch was not saved, as the disk is still busy with earlier ones");
@@ -152,7 +170,8 @@ impl FlightRecorder {
         let unix_s = origin.start_unix_ns.saturating_add(age_ns) / SECOND_NS;
         let name = format!("hitch-{unix_s}-{}-{}.tsc", origin.pid, cause_key(hitch.cause));
         let batches = self.kept.range(first..).cloned().collect();
-        Some(Job { folder, name, catalog, batches, limit_bytes: config.hitch_limit_mb })
+        let replaces = self.earlier_file_of(hitch);
+        Some(Job { folder, name, replaces, catalog, batches, limit_bytes: config.hitch_limit_mb })
     }
 }
 
@@ -205,9 +224,21 @@ impl Writer {
 impl Job {
     fn run(&self) -> io::Result<()> {
         fs::create_dir_all(&self.folder)?;
-        let path = self.folder.join(&self.name);
+        let named = self.folder.join(&self.name);
+        // A freeze's earlier file stays until the new one is whole.
+        let path = if self.replaces.is_some() {
+            named.with_added_extension("part")
+        } else {
+            named.clone()
+        };
         match self.write(&path) {
-            Ok(size_bytes) => self.remove_oldest(self.limit_bytes - size_bytes),
+            Ok(size_bytes) => {
+                fs::rename(path, named)?;
+                if let Some(earlier) = self.replaces.as_ref().filter(|it| **it != self.name) {
+                    let _ = fs::remove_file(self.folder.join(earlier));
+                }
+                self.remove_oldest(self.limit_bytes - size_bytes)
+            }
             Err(error) => {
                 if error.kind() != io::ErrorKind::AlreadyExists {
                     let _ = fs::remove_file(path);

@@ -3,6 +3,7 @@
 mod controls;
 mod feed;
 mod flight;
+mod freezes;
 mod host;
 mod in_process;
 mod outputs;

@@ -11,10 +11,11 @@ use crossbeam_channel::{Receiver, RecvTimeoutError};
 use super::controls::{Command, Controls, Outcome};
 use super::feed::{Analysed, Subscriber};
 use super::flight::FlightRecorder;
-use super::host;
+use super::freezes::Freezes;
 use super::outputs::Outputs;
 use super::recorder::IfTaken;
 use super::summary_file::SummaryFile;
+use super::{PATIENCE, host};
 use crate::analysis::{Analysis, Figures};
 use crate::builder::BatchBuilder;
 use crate::groups::Groups;
@@ -22,6 +23,7 @@ use crate::model::{Definition, Event, EventKind, Mark, Origin, WHOLE};
 use crate::recording::{Backlog, Drain};
 use crate::settings::{Config, Setting};
 use crate::sources::{Context, SourceEntry, Sources};
+use crate::stacks::Watcher;
 use crate::{clock, diagnostics, os, recording, tunables};
 
 const HOST_CHECK_INTERVAL: Duration = Duration::from_secs(1);
@@ -56,6 +58,9 @@ pub(super) struct Worker {
     drain_interval: Duration,
     last_drain: Instant,
     sources: Sources,
+    /// It starts with the first frame.
+    watcher: Option<Watcher>,
+    freezes: Freezes,
     builder: BatchBuilder,
     analysis: Analysis,
     figures: Arc<ArcSwap<Figures>>,
@@ -88,6 +93,8 @@ impl Worker {
             drain_interval: *DRAIN_INTERVAL.start(),
             last_drain: Instant::now(),
             sources: Sources::start(sources, context),
+            watcher: None,
+            freezes: Freezes::default(),
             builder,
             analysis: Analysis::default(),
             figures,
@@ -152,6 +159,7 @@ impl Worker {
         self.outputs.finish();
         self.flight_recorder.finish(&self.analysis, &self.config);
         self.sources.stop();
+        self.watcher.into_iter().for_each(|watcher| watcher.stop(PATIENCE / 10));
     }
 
     fn obey(&mut self, command: Command) {
@@ -206,6 +214,7 @@ impl Worker {
                     .inspect_err(|error| diagnostics::warn(format_args!("no summary: {error}")))
                     .ok();
             }
+            Setting::Stacks(mode) => self.watcher.iter().for_each(|it| it.set_mode(mode)),
             Setting::Summary(None) => self.summary_file = None,
             Setting::Record(Some(path)) => {
                 self.outputs.record(path, if_taken, &self.config, outcome)
@@ -225,6 +234,11 @@ impl Worker {
         let elapsed = std::mem::replace(&mut self.last_drain, Instant::now()).elapsed();
         let fill = drain.run(&mut self.builder);
         self.drain_interval = next_drain_interval(self.drain_interval, elapsed, fill);
+        if self.watcher.is_none() && recording::beats().next().is_some() {
+            self.watcher = Some(Watcher::start(self.config.stacks));
+        }
+        // After the rings, so that a frame never comes before its samples.
+        self.watcher.iter().for_each(|watcher| watcher.collect(&mut self.builder));
     }
 
     fn close_period(&mut self) {
@@ -256,6 +270,10 @@ impl Worker {
         self.subscribers.retain_mut(|it| it.offer(&batch, catalog, Some(&analysed)));
         self.outputs.offer(&batch, catalog);
         self.flight_recorder.offer(&batch, catalog, &self.analysis, &self.config);
+        if let Some(freeze) = self.freezes.news(&self.analysis) {
+            self.builder.event(Freezes::announce(freeze));
+            self.flight_recorder.save_freeze(freeze, &self.config);
+        }
         if let Some(file) = &self.summary_file
             && self.last_summary.elapsed() + self.config.period_ms / 2 >= SUMMARY_INTERVAL
         {

@@ -6,7 +6,7 @@ mod table;
 
 use table::ROWS;
 pub(crate) use table::Reach;
-pub use table::{Config, DriverCalls, Setting};
+pub use table::{Config, DriverCalls, Setting, Stacks};
 
 use crate::address::Address;
 use crate::parse::{bare, excerpt};
@@ -61,12 +61,16 @@ pub(crate) fn resolve(Settings { changes, ignores_environment }: Settings) -> Ve
     if ignores_environment {
         return changes;
     }
-    // A default, so that an app's own `listen` still counts.
-    let under_run = std::env::var_os(crate::run_watcher::VARIABLE)
-        .map(|_| Setting::Listen(Some(Address::Process(std::process::id()))));
+    // Defaults, so that an app's own choices still count.
+    let under_run = std::env::var_os(crate::run_watcher::VARIABLE).map(|_| {
+        [
+            Setting::Listen(Some(Address::Process(std::process::id()))),
+            Setting::Stacks(Stacks::Signal),
+        ]
+    });
     let warn = |error| crate::diagnostics::warn(format_args!("in {VARIABLE}: {error}"));
     let from_variable = variable().into_iter().filter_map(|entry| entry.map_err(warn).ok());
-    under_run.into_iter().chain(changes).chain(from_variable).collect()
+    under_run.into_iter().flatten().chain(changes).chain(from_variable).collect()
 }
 
 fn variable() -> Vec<Result<Setting, SettingError>> {

@@ -18,6 +18,15 @@ pub enum DriverCalls {
     All,
 }
 
+/// How the stacks behind hitches are had.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Stacks {
+    Off,
+    #[default]
+    On,
+    Signal,
+}
+
 /// Who may change a setting while running. Each includes those before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Reach {
@@ -148,6 +157,9 @@ settings! {
     RecordKeepRuns record_keep_runs: Option<usize> = "off", AtStart, |text| off_or(text, |text| number(text, 0..=100_000));
     /// the folder in which a client over TCP may record
     RecordDir record_dir: Option<PathBuf> = "off", App, off_or_path;
+    /// names [the function](hitches.md#the-function) behind each hitch; under `tilescope run` the default is `signal`
+    Stacks stacks: Stacks = "on", App,
+        |text| choice(text, &[("on", Stacks::On), ("signal", Stacks::Signal), ("off", Stacks::Off)]);
     /// saves the seconds around each hitch in this folder; see [Hitches](hitches.md#the-flight-recorder)
     HitchDir hitch_dir: Option<PathBuf> = "off", App, off_or_path;
     /// the shortest hitch to save

@@ -29,6 +29,14 @@ const TILER: CounterInfo = CounterInfo::new(
     "CPU time inside draw calls, where llvmpipe shades vertices and bins triangles",
 )
 .ranked(rank::DRIVER);
+const STARVED: CounterInfo = CounterInfo::new(
+    NAME,
+    "Rasterisers waiting for a core",
+    "%",
+    Role::RunQueueWait,
+    "Time that the slowest of llvmpipe's threads was runnable but not running",
+)
+.per_process();
 /// A counter keeps one reason for all processes, and the app's is another.
 const OTHERS_TILER: CounterInfo = CounterInfo::new(
     NAME,
@@ -48,8 +56,10 @@ const MAX_PROCESSES: usize = 64;
 /// The rasteriser threads of one process.
 #[derive(Default)]
 struct Rasterisers {
-    /// Each thread's CPU time at the last reading, if there was one.
-    cpu_ns: BTreeMap<u32, Option<u64>>,
+    /// Each thread's time on a core and waiting for one at the last reading, if there was one.
+    times_ns: BTreeMap<u32, Option<[u64; 2]>>,
+    /// The longest that one waited between the last two readings.
+    queued_ns: Option<u64>,
     /// How many work at once. Each EGL display has its own set, under the same names.
     width: u64,
     meter: BusyMeter,
@@ -65,7 +75,7 @@ impl Rasterisers {
                 && name.starts_with("llvmpipe-")
             {
                 names.insert(name);
-                self.cpu_ns.entry(tid).or_default();
+                self.times_ns.entry(tid).or_default();
             }
         }
         self.width = names.len() as u64;
@@ -76,18 +86,22 @@ impl Rasterisers {
     fn load_pct(&mut self, context: &Context, pid: u32, window_ns: u64) -> Option<Value> {
         let mut booked_ns = None;
         let mut failure = None;
-        self.cpu_ns.retain(|tid, before_ns| {
+        self.queued_ns = None;
+        self.times_ns.retain(|tid, before_ns| {
             let text = context.read(format!("proc/{pid}/task/{tid}/schedstat"));
             let text = text.inspect_err(|why| failure = Some(why.clone())).unwrap_or_default();
-            let now_ns = text.split_once(' ').and_then(|(field, _)| field.parse::<u64>().ok());
+            let now_ns = text.split_once(' ').and_then(|(running, rest)| {
+                Some([running.parse::<u64>().ok()?, rest.split_once(' ')?.0.parse().ok()?])
+            });
             if let (Some(now_ns), Some(before_ns)) = (now_ns, *before_ns) {
                 let total_ns: &mut u64 = booked_ns.get_or_insert(0);
-                *total_ns = total_ns.saturating_add(now_ns.saturating_sub(before_ns));
+                *total_ns = total_ns.saturating_add(now_ns[0].saturating_sub(before_ns[0]));
+                self.queued_ns = self.queued_ns.max(Some(now_ns[1].saturating_sub(before_ns[1])));
             }
             *before_ns = now_ns;
             now_ns.is_some()
         });
-        if self.cpu_ns.is_empty() {
+        if self.times_ns.is_empty() {
             return Some(Err(failure.unwrap_or(NO_WORKERS.into())));
         }
         Some(self.meter.load_pct(booked_ns? / self.width.max(1), window_ns))
@@ -128,11 +142,11 @@ impl Software {
     /// Returns whether the app renders in software.
     fn poll_own(&mut self, pid: u32, window_ns: u64, report: &mut Report) -> bool {
         let is_in_use = self.context.watch.load().software_rendered;
-        if report.now_ns >= self.next_search_ns || is_in_use && self.own.cpu_ns.is_empty() {
+        if report.now_ns >= self.next_search_ns || is_in_use && self.own.times_ns.is_empty() {
             self.own.find(&self.context, pid);
             self.next_search_ns = report.now_ns + SECOND_NS;
         }
-        if !is_in_use && self.own.cpu_ns.is_empty() {
+        if !is_in_use && self.own.times_ns.is_empty() {
             return false;
         }
         let device = Some(&Device::SOFTWARE);
@@ -140,6 +154,9 @@ impl Software {
             report.add(device, RENDERER.per_process(), pid, load);
         }
         report.add(device, TILER.per_process(), pid, self.tiler_pct(window_ns));
+        if let Some(queued_ns) = self.own.queued_ns.filter(|_| window_ns > 0) {
+            report.add(device, STARVED, pid, Ok(100.0 * queued_ns as f64 / window_ns as f64));
+        }
         true
     }
 
@@ -147,7 +164,7 @@ impl Software {
         let (context, device) = (&self.context, Some(&Device::SOFTWARE));
         self.others.retain(|&pid, rasterisers| {
             let load = rasterisers.load_pct(context, pid, window_ns);
-            let is_alive = !rasterisers.cpu_ns.is_empty();
+            let is_alive = !rasterisers.times_ns.is_empty();
             if let Some(load) = load.filter(|_| is_alive) {
                 report.add(device, RENDERER.per_process(), pid, load);
             }
@@ -161,7 +178,7 @@ impl Software {
             let is_new = known.is_none();
             let mut rasterisers = known.unwrap_or_default();
             let threads = rasterisers.find(context, pid);
-            if !rasterisers.cpu_ns.is_empty() {
+            if !rasterisers.times_ns.is_empty() {
                 if is_new && let Some(failure) = rasterisers.load_pct(context, pid, window_ns) {
                     report.add(device, RENDERER.per_process(), pid, failure);
                 }

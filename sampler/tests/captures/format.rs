@@ -53,7 +53,7 @@ fn every_field_and_kind_survives() {
     let kinds = (0..).map_while(SpanKind::from_number);
     batch.spans.extend(kinds.map(|kind| Span { kind, ..Span::default() }));
     use {EventKind::*, Role::*};
-    let events = [DataLoss, CounterGroupChange, CounterReorder, PowerOff, StatisticsReset];
+    let events = [DataLoss, CounterGroupChange, CounterReorder, PowerOff, StatisticsReset, Freeze];
     batch.events.extend(events.map(|kind| Event::instant(kind, 1, "")));
     let roles = [Other, User, Fps, CpuUser, CpuKernel, Memory, GpuMemory, GpuClock, GpuTemperature];
     for role in roles.into_iter().chain([RunQueueWait]).chain(Engine::ALL.map(Load)) {
@@ -223,6 +223,37 @@ fn a_version_1_capture_still_opens() {
     assert_eq!(warnings, [""; 0]);
     assert_eq!(without_definitions(&batches), without_definitions(&sample::batches()));
     assert_eq!(catalog_of(&batches), catalog_of(&sample::batches()));
+}
+
+#[test]
+fn what_version_1_2_added_survives() {
+    use tilescope_sampler::model::{Activity, Frame, Function, Location, Module, ThreadSample};
+    let at = |path: &str, name: &str| {
+        let module = Module { path: path.into(), build_id: "0a1b".into(), is_program: true }.into();
+        Location {
+            function: Function { module, offset: 0x40, name: name.into() }.into(),
+            offset: 7,
+            source: None,
+        }
+    };
+    let sample = ThreadSample {
+        start_ns: 1,
+        end_ns: 2,
+        presenter: 3,
+        tid: 4,
+        thread_name: "gui".into(),
+        activity: Activity::AwaitingDisplay,
+        cpu_ns: 5,
+        system_call: "read".into(),
+        file: "/größe".into(),
+        stack: [at("/a", "f"), at("/b", ""), at("/a", "f")].into(),
+        is_guessed: true,
+        waiting_stack: [at("/a", "g")].into(),
+    };
+    let frames = vec![Frame { swap_cpu_ns: 6, ..Frame::default() }];
+    let batch =
+        Batch { frames, thread_samples: vec![sample, ThreadSample::default()], ..Batch::default() };
+    assert_eq!(round_trip(&batch), batch);
 }
 
 #[test]

@@ -111,6 +111,7 @@ pub fn batch(index: u64) -> Batch {
             count: 1,
             text: "idle".into(),
         }],
+        ..Batch::default()
     }
 }
 

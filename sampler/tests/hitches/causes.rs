@@ -269,7 +269,7 @@ fn too_little_evidence_is_unknown_and_says_why() {
         app.sleep(51.0);
         app.lose_core(46.0);
     });
-    assert!(app.verdict().0 == Cause::Unknown && says(&app, "no one thing"));
+    assert!(app.verdict().0 == Cause::Unknown && says(&app, "No one thing"));
 
     let mut app = App::new(Gpu::Loads);
     app.has_blocks = false;

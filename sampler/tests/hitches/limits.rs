@@ -1,7 +1,7 @@
 use tilescope_sampler::analysis::{Bound, Figures};
-use tilescope_sampler::model::{Engine, SpanKind};
+use tilescope_sampler::model::{Activity, Engine, SpanKind};
 
-use crate::script::{APP, App, Gpu, OTHER};
+use crate::script::{APP, App, Gpu, OTHER, doing, on_gui};
 
 /// The live figures after 150 such frames, which the summary must agree with.
 #[track_caller]
@@ -11,6 +11,11 @@ fn figures(gpu: Gpu, frame: impl Fn(&mut App)) -> Figures {
     let analysis = app.analysis();
     let (figures, summary) = (analysis.all_figures().of(None), analysis.summary().to_string());
     assert!(summary.contains(&format!("Limit       {}", figures.bound)), "{summary}");
+    let it = figures.account_ms.unwrap();
+    let parts =
+        [it.driver, it.gpu_wait, it.display_wait, it.thread_wait, it.sleeping, it.preempted];
+    let total_ms = it.app_cpu + it.remainder + parts.into_iter().flatten().sum::<f64>();
+    assert!((total_ms - it.frame).abs() < 1e-6, "{it:?}");
     Figures::clone(&figures)
 }
 
@@ -161,4 +166,54 @@ fn the_summary_has_the_limit_that_held_longest_and_a_stopped_app_has_none_now() 
     app.sleep(20_000.0);
     assert_eq!(app.analysis().all_figures().of(None).bound, Bound::Unknown);
     assert!(app.analysis().summary().to_json().contains(r#""bound":"cpu""#));
+}
+
+#[test]
+fn a_steady_wait_in_a_gl_call_with_no_span_is_no_limiter() {
+    let figures = figures(Gpu::Software, |app| {
+        app.draw(5.0);
+        app.checked(doing(Activity::InDriver, &[]), |app| {
+            app.await_task(APP, Engine::Renderer, 19.0)
+        });
+        app.call(SpanKind::Swap, "eglSwapBuffers", |app| app.sleep(1.0));
+        app.present();
+    });
+    assert_eq!((figures.bound, figures.fps), (Bound::Renderer, Some(40.0)));
+}
+
+#[test]
+fn a_sleep_is_a_limiter_but_a_read_or_a_wait_for_a_busy_thread_is_not() {
+    for (sample, bound, words) in [
+        (doing(Activity::Sleeping, &[]), Bound::Paced, "19.0 asleep"),
+        (doing(Activity::Blocked, &[]), Bound::Unknown, "a read or a lock"),
+        (on_gui(doing(Activity::Running, &[])), Bound::Cpu, "Thread gui"),
+    ] {
+        let figures = figures(Gpu::Loads, |app| {
+            app.checked(doing(Activity::Running, &[]), |app| app.run(3.0));
+            app.checked(sample.clone(), |app| app.sleep(19.0));
+            app.start_task(APP, Engine::Gpu, 2.0);
+            app.present();
+        });
+        assert!(figures.bound == bound && figures.bound_evidence.contains(words), "{figures:?}");
+    }
+}
+
+#[test]
+fn the_account_gives_each_part_of_a_frame() {
+    let figures = figures(Gpu::Loads, |app| {
+        app.run(4.0);
+        app.draw(2.0);
+        app.lose_core(1.0);
+        app.call(SpanKind::Wait, "glFinish", |app| app.await_task(APP, Engine::Gpu, 3.0));
+        app.swap(|_| {});
+    });
+    let account = figures.account_ms.unwrap();
+    let parts = [
+        Some(account.app_cpu),
+        account.driver,
+        account.preempted,
+        account.gpu_wait,
+        account.display_wait,
+    ];
+    assert_eq!(parts.map(|ms| ms.unwrap().round()), [4.0, 2.0, 1.0, 3.0, 7.0], "{account:?}");
 }

@@ -3,5 +3,7 @@
 mod causes;
 mod detection;
 mod flight;
+mod functions;
 mod limits;
+mod rests;
 mod script;

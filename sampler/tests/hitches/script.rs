@@ -1,12 +1,13 @@
 //! An app on scripted time, and the batches that a sampler would make of it.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use tilescope_sampler::analysis::{Analysis, Cause, HitchGroup};
 use tilescope_sampler::clock::{MILLISECOND_NS, SECOND_NS};
 use tilescope_sampler::model::{
-    Batch, Counter, CounterInfo, Definition, Device, Engine, Frame, Origin, Role, Sample, Span,
-    SpanKind, WHOLE,
+    Activity, Batch, Counter, CounterInfo, Definition, Device, Engine, Frame, Function, Location,
+    Module, Origin, Role, Sample, Span, SpanKind, ThreadSample, WHOLE,
 };
 
 pub const APP: u32 = 7;
@@ -40,10 +41,38 @@ pub struct App {
     /// When something that a counter measures was busy.
     busy: Vec<(Role, u32, [u64; 2])>,
     stops: Vec<[u64; 2]>,
+    thread_samples: Vec<ThreadSample>,
 }
 
 fn ns(ms: f64) -> u64 {
     (ms * MILLISECOND_NS as f64) as u64
+}
+
+/// The render thread's sample. A frame is `PATH NAME`, or the name of one of the program's functions.
+pub fn doing(activity: Activity, stack: &[&str]) -> ThreadSample {
+    let locate = |frame: &&str| {
+        let (path, name) = frame.split_once(' ').unwrap_or(("/usr/bin/album", frame));
+        let module =
+            Module { path: path.into(), is_program: path.ends_with("album"), ..Module::default() };
+        let offset = name.bytes().map(u64::from).sum();
+        Location {
+            function: Arc::new(Function { module: module.into(), offset, name: name.into() }),
+            ..Location::default()
+        }
+    };
+    let stack = stack.iter().map(locate).collect();
+    ThreadSample {
+        presenter: APP,
+        tid: APP,
+        thread_name: "render".into(),
+        activity,
+        stack,
+        ..ThreadSample::default()
+    }
+}
+
+pub fn on_gui(sample: ThreadSample) -> ThreadSample {
+    ThreadSample { tid: APP + 1, thread_name: "gui".into(), ..sample }
 }
 
 impl App {
@@ -63,6 +92,7 @@ impl App {
             spans: Vec::new(),
             busy: Vec::new(),
             stops: Vec::new(),
+            thread_samples: Vec::new(),
         }
     }
 
@@ -86,6 +116,36 @@ impl App {
     pub fn stop(&mut self, ms: f64) {
         self.stops.push([self.now_ns, self.now_ns + ns(ms)]);
         self.sleep(ms);
+    }
+
+    /// All of `work` is sampled, as in a late frame.
+    pub fn seen(&mut self, sample: ThreadSample, work: impl FnOnce(&mut Self)) {
+        let from_ns = self.now_ns;
+        work(self);
+        let step_ns = ns(3.0).max((self.now_ns - from_ns) / 100);
+        for start_ns in (from_ns..self.now_ns).step_by(step_ns as usize) {
+            let end_ns = self.now_ns.min(start_ns + step_ns);
+            let cpu_ns = if sample.activity == Activity::Running { end_ns - start_ns } else { 0 };
+            self.thread_samples.push(ThreadSample { start_ns, end_ns, cpu_ns, ..sample.clone() });
+        }
+    }
+
+    /// A spot check falls in every 23rd millisecond of `work`.
+    pub fn checked(&mut self, sample: ThreadSample, work: impl FnOnce(&mut Self)) {
+        let from_ns = self.now_ns;
+        work(self);
+        for time_ns in (from_ns.next_multiple_of(ns(23.0))..self.now_ns).step_by(ns(23.0) as usize)
+        {
+            self.thread_samples.push(ThreadSample {
+                start_ns: time_ns,
+                end_ns: time_ns,
+                ..sample.clone()
+            });
+        }
+    }
+
+    pub fn rest(&mut self, ms: f64) {
+        self.seen(doing(Activity::Resting, &[]), |app| app.sleep(ms));
     }
 
     fn span(&mut self, kind: SpanKind, name: &str, start_ns: u64) {
@@ -227,6 +287,12 @@ impl App {
                 samples: samples.collect(),
                 frames: self.frames.iter().filter(|it| has_ended(it.end_ns)).copied().collect(),
                 spans: self.spans.iter().filter(|it| has_ended(it.end_ns)).copied().collect(),
+                thread_samples: self
+                    .thread_samples
+                    .iter()
+                    .filter(|it| has_ended(it.end_ns))
+                    .cloned()
+                    .collect(),
                 ..Batch::default()
             });
             start_ns = end_ns;

@@ -78,6 +78,7 @@ fn event_key(kind: EventKind) -> &'static str {
         EventKind::CounterReorder => "counter_reorder",
         EventKind::PowerOff => "power_off",
         EventKind::StatisticsReset => "statistics_reset",
+        EventKind::Freeze => "freeze",
     }
 }
 

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::io::{Result, Write};
 
-use tilescope_sampler::model::{Catalog, Definition, Engine, Span, SpanKind, WHOLE};
+use tilescope_sampler::analysis::{Analysis, Hitch};
+use tilescope_sampler::model::{Catalog, Definition, Engine, Span, SpanKind, ThreadSample, WHOLE};
 
 use super::{device_name, event_key, series_label};
 use crate::captures::input::{Input, Pass, Piece};
@@ -34,6 +35,11 @@ enum Track {
         is_queue: bool,
     },
     Events,
+    Hitches,
+    /// What held up a thread's late frames.
+    Samples {
+        tid: u32,
+    },
 }
 
 impl Track {
@@ -64,6 +70,8 @@ impl Track {
                 format!("{} {}{queue}", device_name(catalog, Some(device)), engine.label())
             }
             Self::Events => "Events".into(),
+            Self::Hitches => "Hitches".into(),
+            Self::Samples { tid } => format!("Late frames of {}", thread(tid)),
         }
     }
 }
@@ -99,6 +107,7 @@ struct Slice<'a> {
     start_ns: u64,
     end_ns: u64,
     details: &'a [(&'static str, u64)],
+    texts: &'a [(&'static str, &'a str)],
 }
 
 struct Trace<'a> {
@@ -113,7 +122,13 @@ pub fn write(input: &Input, out: &mut dyn Write) -> anyhow::Result<()> {
     out.write_all(br#"{"displayTimeUnit":"ms","traceEvents":["#)?;
     let (tracks, next_made_up_id) = (BTreeMap::new(), FIRST_MADE_UP_ID + 1);
     let mut trace = Trace { out, pid: FIRST_MADE_UP_ID, separator: "", tracks, next_made_up_id };
-    input.read(Pass::Final, |piece| Ok(trace.add(&piece)?))?;
+    let mut analysis = Analysis::default();
+    input.read(Pass::Final, |piece| {
+        trace.add(&piece)?;
+        analysis.push(piece.batch);
+        Ok(trace.hitches(analysis.new_hitches(), piece.catalog)?)
+    })?;
+    trace.hitches(&analysis.pending_hitches(), &analysis.catalog)?;
     Ok(out.write_all(b"\n]}\n")?)
 }
 
@@ -154,7 +169,8 @@ impl Trace<'_> {
         for frame in batch.frames.iter().filter(|frame| frame.duration_ns > 0) {
             let (start_ns, end_ns) = (frame.start_ns(), frame.end_ns);
             let details = &[("number", frame.number), ("cpu_ns", frame.cpu_ns)];
-            let slice = Slice { name: "frame", category: "frame", start_ns, end_ns, details };
+            let slice =
+                Slice { name: "frame", category: "frame", start_ns, end_ns, details, texts: &[] };
             self.slice_on(Track::Frames { surface: frame.surface }, &slice, catalog)?;
         }
         for event in &batch.events {
@@ -164,9 +180,12 @@ impl Trace<'_> {
                 (event.start_ns, event.end_ns, &[("count", event.count)]);
             self.slice_on(
                 Track::Events,
-                &Slice { name, category, start_ns, end_ns, details },
+                &Slice { name, category, start_ns, end_ns, details, texts: &[] },
                 catalog,
             )?;
+        }
+        for sample in batch.thread_samples.iter().filter(|sample| !sample.is_spot_check()) {
+            self.thread_sample(sample, catalog)?;
         }
         for mark in &batch.marks {
             let (time, scope) = (microseconds(mark.time_ns), if mark.tid == 0 { 'p' } else { 't' });
@@ -180,6 +199,45 @@ impl Trace<'_> {
             self.event('C', &series_label(catalog, sample.counter, sample.pid), 0, rest)?;
         }
         Ok(())
+    }
+
+    fn hitches(&mut self, hitches: &[Hitch], catalog: &Catalog) -> Result<()> {
+        hitches.iter().try_for_each(|hitch @ Hitch { start_ns, end_ns, culprit, .. }| {
+            let share_pct = culprit.function_share_pct.unwrap_or(0.0).round() as u64;
+            let slice = Slice {
+                name: &hitch.verdict(),
+                category: "hitch",
+                start_ns: *start_ns,
+                end_ns: *end_ns,
+                details: &[("frame", hitch.frame_number), ("function_share_pct", share_pct)],
+                texts: &[
+                    ("thread", culprit.thread.as_deref().unwrap_or_default()),
+                    ("function", culprit.function.as_deref().unwrap_or_default()),
+                    ("stack", &culprit.stack_lines().join(" < ")),
+                    ("evidence", &hitch.evidence.join(" ")),
+                ],
+            };
+            self.slice_on(Track::Hitches, &slice, catalog)
+        })
+    }
+
+    fn thread_sample(&mut self, sample: &ThreadSample, catalog: &Catalog) -> Result<()> {
+        let stack = Vec::from_iter(sample.stack.iter().map(|it| it.function.to_string()));
+        let slice = Slice {
+            name: stack.first().map_or(sample.activity.key(), |innermost| innermost),
+            category: "stack_sample",
+            start_ns: sample.start_ns,
+            end_ns: sample.end_ns,
+            details: &[],
+            texts: &[
+                ("activity", sample.activity.key()),
+                ("thread", &sample.thread_name),
+                ("system_call", &sample.system_call),
+                ("file", &sample.file),
+                ("stack", &stack.join(" < ")),
+            ],
+        };
+        self.slice_on(Track::Samples { tid: sample.presenter }, &slice, catalog)
     }
 
     fn span(&mut self, span: &Span, catalog: &Catalog) -> Result<()> {
@@ -196,6 +254,7 @@ impl Trace<'_> {
             start_ns: span.start_ns,
             end_ns: span.end_ns,
             details: &details.map(|(key, value)| (key, value.into())),
+            texts: &[],
         };
         match Track::of(span) {
             Some(track) => self.slice_on(track, &slice, catalog),
@@ -230,10 +289,18 @@ impl Trace<'_> {
         let tidy = microseconds(slice.end_ns.saturating_sub(slice.start_ns));
         let length = if start + tidy == end { tidy } else { end - start };
         let details = fmt::from_fn(|out| {
-            let mut known = slice.details.iter().filter(|(_, value)| *value != 0).enumerate();
-            known.try_for_each(|(index, (key, value))| {
-                write!(out, r#"{}"{key}":{value}"#, if index == 0 { "" } else { "," })
-            })
+            let mut separators = std::iter::once("").chain(std::iter::repeat(","));
+            for ((key, value), separator) in
+                slice.details.iter().filter(|it| it.1 != 0).zip(&mut separators)
+            {
+                write!(out, r#"{separator}"{key}":{value}"#)?;
+            }
+            for ((key, text), separator) in
+                slice.texts.iter().filter(|it| !it.1.is_empty()).zip(separators)
+            {
+                write!(out, r#"{separator}"{key}":{}"#, Quoted(text))?;
+            }
+            Ok(())
         });
         let category = slice.category;
         let rest =

@@ -27,11 +27,11 @@ impl Change {
     }
 
     pub fn in_ms(self) -> String {
-        format!("{:.1} ms, usually {:.1}", self.now, self.usual)
+        format!("{:.1} ms, usually {:.1} ms", self.now, self.usual)
     }
 
     pub fn counted(self, things: &str) -> String {
-        format!("{things} {:.0}, usually {:.0}", self.now, self.usual)
+        format!("The frame's {things} came to {:.0}, usually {:.0}.", self.now, self.usual)
     }
 }
 
@@ -72,7 +72,7 @@ impl Comparison<'_> {
     }
 
     pub fn times_ns(&self) -> [u64; 2] {
-        [self.slow.frame.start_ns(), self.slow.frame.end_ns]
+        self.slow.times_ns()
     }
 
     /// The slow frame with a margin on each side, from which usual values come.
@@ -111,9 +111,19 @@ impl Comparison<'_> {
         Some(Change { now: (usual + extra_ms).clamp(0.0, self.slow.ms()), usual })
     }
 
+    /// The render thread's waiting for a core or, as a device's, that of llvmpipe's threads.
+    fn queue_of(&self, has_device: bool) -> Option<SeriesKey> {
+        let mut queues =
+            self.catalog.counters.values().filter(|it| it.info.role == Role::RunQueueWait);
+        Some((queues.find(|it| it.device.is_some() == has_device)?.id, self.catalog.origin.pid))
+    }
+
     fn run_queue(&self) -> Option<SeriesKey> {
-        let counter = self.catalog.counters.values().find(|it| it.info.role == Role::RunQueueWait);
-        Some((counter?.id, self.catalog.origin.pid))
+        self.queue_of(false)
+    }
+
+    pub fn rasterisers_queued(&self) -> Option<Change> {
+        self.busy(self.queue_of(true)?, Grows::WithFrames, 0)
     }
 
     /// All the waiting for a core that may have fallen in the slow frame.

@@ -79,7 +79,7 @@ fn from_tasks(frames: &Comparison<'_>, tasks: &[&Span]) -> Vec<Work> {
     }
     let work = by_user.into_iter().map(|((pid, engine), times_ns)| {
         let busy_ms = |step: &Step| {
-            let frame_ns = [step.frame.start_ns(), step.frame.end_ns];
+            let frame_ns = step.times_ns();
             times_ns
                 .iter()
                 .map(|task_ns| overlap_ms(*task_ns, frame_ns))
@@ -139,7 +139,7 @@ fn partial_renders(frames: &Comparison<'_>, device: DeviceId, tasks: &[&Span]) -
             && frames.around.series.spread(key, start_ns, end_ns).max > 0.0
     });
     (has_task || has_load)
-        .then(|| "the parameter buffer filled, which forced partial renders (SPM)".into())
+        .then(|| "The parameter buffer filled, which forced partial renders (SPM).".into())
 }
 
 fn clock_drop(frames: &Comparison<'_>, device: DeviceId) -> Option<String> {
@@ -149,6 +149,6 @@ fn clock_drop(frames: &Comparison<'_>, device: DeviceId) -> Option<String> {
         let before_mhz = frames.around.series.spread(key, from_ns, start_ns).mean() / 1e6;
         let lowest_mhz = frames.around.series.spread(key, start_ns, end_ns).min / 1e6;
         (lowest_mhz < 0.9 * before_mhz)
-            .then(|| format!("the GPU's clock fell from {before_mhz:.0} to {lowest_mhz:.0} MHz"))
+            .then(|| format!("The GPU's clock fell from {before_mhz:.0} to {lowest_mhz:.0} MHz."))
     })
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
+use super::Culprit;
 use crate::analysis::trail::quantile;
 use crate::clock::{to_ms, to_seconds};
 use crate::diagnostics::printable;
@@ -70,13 +71,16 @@ impl Cause {
         }
     }
 
-    fn write_with(self, detail: &str, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let detail = printable(detail);
-        match self {
-            _ if detail.is_empty() => write!(out, "{self}"),
-            Self::OtherProcess | Self::Gpu => write!(out, "{self}, {detail}"),
-            _ => write!(out, "{self}, in {detail}"),
-        }
+    /// `CPU, in load_map (function parse), on thread gui`.
+    fn with(self, detail: &str, culprit: &Culprit) -> String {
+        let place = match (detail, culprit.function.as_deref().filter(|it| *it != detail)) {
+            ("", None) => String::new(),
+            _ if matches!(self, Self::OtherProcess | Self::Gpu) => format!(", {detail}"),
+            ("", Some(place)) | (place, None) => format!(", in {place}"),
+            (_, Some(function)) => format!(", in {detail} (function {function})"),
+        };
+        let thread = culprit.thread.as_ref().map(|name| format!(", on thread {name}"));
+        printable(&format!("{self}{place}{}", thread.unwrap_or_default()))
     }
 }
 
@@ -109,6 +113,9 @@ pub struct Hitch {
     pub cause: Cause,
     /// The block, GL call or process; empty if none is known.
     pub detail: String,
+    pub culprit: Culprit,
+    /// Whether the frame had not ended by `end_ns`.
+    pub is_ongoing: bool,
     /// Sentences with the figures behind the verdict. They hold the app's own text.
     pub evidence: Vec<String>,
 }
@@ -117,17 +124,29 @@ impl Hitch {
     pub fn duration_ms(&self) -> f64 {
         to_ms(self.end_ns.saturating_sub(self.start_ns))
     }
+
+    pub fn verdict(&self) -> String {
+        self.cause.with(&self.detail, &self.culprit)
+    }
+
+    pub fn is_in(&self, group: &HitchGroup) -> bool {
+        (self.cause, &self.detail, &self.culprit.function)
+            == (group.cause, &group.detail, &group.culprit.function)
+    }
+}
+
+fn so_far(is_ongoing: bool) -> &'static str {
+    if is_ongoing { " so far" } else { "" }
 }
 
 /// `115 ms: CPU, in load_map`.
 impl fmt::Display for Hitch {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "{:.0} ms: ", self.duration_ms())?;
-        self.cause.write_with(&self.detail, out)
+        write!(out, "{:.0} ms{}: {}", self.duration_ms(), so_far(self.is_ongoing), self.verdict())
     }
 }
 
-/// The hitches of one cause and detail. `Display` gives `115 ms every 2.0 s: CPU, in load_map`.
+/// The hitches of one cause, detail and function. `Display` gives `115 ms every 2.0 s: CPU, in load_map`.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct HitchGroup {
@@ -141,18 +160,22 @@ pub struct HitchGroup {
     pub worst_ms: f64,
     /// The time from one to the next, if three or more came regularly.
     pub period_s: Option<f64>,
+    /// The thread, function and stack of the longest.
+    #[serde(flatten)]
+    pub culprit: Culprit,
+    /// Whether the longest is a freeze that has not ended.
+    pub is_ongoing: bool,
     /// The figures behind the verdict on the longest, as sentences whose wording may change.
     pub evidence: Vec<String>,
 }
 
 impl fmt::Display for HitchGroup {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "{:.0} ms", self.worst_ms)?;
+        write!(out, "{:.0} ms{}", self.worst_ms, so_far(self.is_ongoing))?;
         if let Some(period_s) = self.period_s {
             write!(out, " every {period_s:.*} s", if period_s < 0.995 { 2 } else { 1 })?;
         }
-        out.write_str(": ")?;
-        self.cause.write_with(&self.detail, out)
+        write!(out, ": {}", self.cause.with(&self.detail, &self.culprit))
     }
 }
 
@@ -173,8 +196,11 @@ pub(super) struct Log {
 }
 
 impl Log {
-    pub fn groups(&self) -> Vec<HitchGroup> {
-        self.repeats.iter().map(|repeats| repeats.group.clone()).collect()
+    /// As they would be with some more hitches.
+    pub fn groups_with<'a>(&self, more: impl Iterator<Item = &'a Hitch>) -> Vec<HitchGroup> {
+        let mut log = std::borrow::Cow::Borrowed(self);
+        more.for_each(|hitch| log.to_mut().add(hitch));
+        log.repeats.iter().map(|repeats| repeats.group.clone()).collect()
     }
 
     pub fn add(&mut self, hitch: &Hitch) {
@@ -188,6 +214,10 @@ impl Log {
         }
         if hitch.duration_ms() > group.worst_ms {
             (group.worst_ms, group.evidence) = (hitch.duration_ms(), hitch.evidence.clone());
+            group.is_ongoing = hitch.is_ongoing;
+            if hitch.is_in(group) {
+                group.culprit = hitch.culprit.clone();
+            }
         }
         *lost_ms += hitch.duration_ms() - hitch.usual_ms;
         let row_start_ns = starts_ns.back().copied().unwrap_or_default();
@@ -204,13 +234,14 @@ impl Log {
     }
 
     fn repeats_of(&mut self, hitch: &Hitch) -> &mut Repeats {
-        let find = |detail: &str| {
-            let is_it = |it: &Repeats| it.group.cause == hitch.cause && it.group.detail == detail;
-            self.repeats.iter().position(is_it)
+        let own = self.repeats.iter().position(|it| hitch.is_in(&it.group));
+        let (detail, culprit) = match self.repeats.len() < MAX_GROUPS {
+            true => (&hitch.detail[..], hitch.culprit.clone()),
+            false => (OTHER_DETAILS, Culprit::default()),
         };
-        let fits = self.repeats.len() < MAX_GROUPS || find(&hitch.detail).is_some();
-        let detail = if fits { &hitch.detail } else { OTHER_DETAILS };
-        let index = find(detail).unwrap_or(self.repeats.len());
+        let is_others =
+            |it: &Repeats| it.group.cause == hitch.cause && it.group.detail == OTHER_DETAILS;
+        let index = own.or(self.repeats.iter().position(is_others)).unwrap_or(self.repeats.len());
         if index == self.repeats.len() {
             let group = HitchGroup {
                 cause: hitch.cause,
@@ -218,6 +249,8 @@ impl Log {
                 count: 0,
                 worst_ms: 0.0,
                 period_s: None,
+                culprit,
+                is_ongoing: false,
                 evidence: Vec::new(),
             };
             self.repeats.push(Repeats {

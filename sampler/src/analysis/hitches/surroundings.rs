@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 
 use crate::analysis::SeriesStore;
+use crate::analysis::sightings::{Sightings, push_within};
 use crate::clock::SECOND_NS;
 use crate::model::{Batch, Catalog, EventKind, Role, Span, SpanKind};
 
@@ -20,11 +21,13 @@ pub(in crate::analysis) struct Surroundings {
     /// Batches that closed far too late, as when the whole process is stopped.
     pub(super) stalls: VecDeque<[u64; 2]>,
     pub(super) losses: VecDeque<[u64; 2]>,
+    pub sightings: Sightings,
 }
 
 impl Surroundings {
     pub fn push(&mut self, batch: &Batch, catalog: &Catalog) {
         self.now_ns = self.now_ns.max(batch.end_ns);
+        self.sightings.push(batch);
         for sample in &batch.samples {
             let role = catalog.counters.get(&sample.counter).map(|counter| counter.info.role);
             if matches!(role, Some(Role::Load(_) | Role::GpuClock | Role::RunQueueWait)) {
@@ -52,11 +55,4 @@ impl Surroundings {
             self.series.forget_before(self.now_ns.saturating_sub(keep_ns), catalog);
         }
     }
-}
-
-fn push_within<T>(items: &mut VecDeque<T>, item: T, limit: usize) {
-    if items.len() == limit {
-        items.pop_front();
-    }
-    items.push_back(item);
 }
