@@ -110,7 +110,8 @@ int main(void) {
     struct_sizes();
     tilescope_summary summary = {0};
     assert(tilescope_get_summary(&summary) && summary.frames == 1 && isnan(summary.fps));
-    assert(summary.bound == TILESCOPE_BOUND_UNKNOWN && summary.hitches == 0 && sizeof summary == 120);
+    assert(summary.bound == TILESCOPE_BOUND_UNKNOWN && summary.hitches == 0);
+    assert(offsetof(tilescope_summary, active_fps) == 120 && isnan(summary.active_fps) && summary.idle_seconds == 0);
     REPORTS(tilescope_get_summary(NULL), "NULL");
     tilescope_figures_json(text, sizeof text);
     puts(text);

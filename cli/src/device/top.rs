@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tilescope_sampler::model::Batch;
+use tilescope_sampler::diagnostics::warn;
+use tilescope_sampler::model::{Batch, EventKind};
 
 use super::intervals::{Interval, Intervals};
 use super::local::Machine;
@@ -49,9 +50,19 @@ fn parse_interval(text: &str) -> Result<Duration, &'static str> {
     seconds.map(Duration::from_secs_f64).ok_or("use a number of seconds from 0.01 to 3600")
 }
 
+fn tell_of_freezes(batch: &Batch) {
+    for freeze in batch.events.iter().filter(|event| event.kind == EventKind::Freeze) {
+        warn(format_args!("{}", freeze.text));
+    }
+}
+
 pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
     if let Some(address) = &arguments.link.address {
-        return show(arguments, Watch::start(&arguments.link, address)?);
+        let watch = Watch::start(&arguments.link, address)?;
+        return show(
+            arguments,
+            watch.inspect(|batch| batch.iter().for_each(|it| tell_of_freezes(it))),
+        );
     }
     let periods = arguments.interval.div_duration_f64(LONGEST_PERIOD).ceil();
     let period = arguments.interval.div_f64(periods.max(PERIODS_PER_INTERVAL));

@@ -85,7 +85,7 @@ impl Modules {
 
     pub fn is_code(&mut self, address: u64) -> bool {
         if !self.is_listed(address) && self.listed.is_none_or(|at| at.elapsed() > LISTING_INTERVAL) {
-            let list = Glance::open("/proc/thread-self/maps".as_ref()).map(|it| it.read(MAX_LIST_BYTES));
+            let list = Glance::open("/proc/self/maps".as_ref()).map(|it| it.read(MAX_LIST_BYTES));
             self.mappings = parse_mappings(&String::from_utf8_lossy(&list.map_or(Vec::new(), Result::unwrap_or_default)));
             self.listed = Some(Instant::now());
         }
@@ -124,11 +124,11 @@ impl Modules {
         let Mapping { base, path, .. } = self.listed_mapping(address).filter(|it| it.base != 0)?;
         let addresses = *base..self.mappings.iter().rfind(|it| it.base == *base)?.addresses.end;
         let head = memory.read(*base, HEAD_BYTES);
-        let is_program = std::fs::read_link("/proc/thread-self/exe").is_ok_and(|it| it == **path);
+        let is_program = std::fs::read_link("/proc/self/exe").is_ok_and(|it| it == **path);
         let image = match &path[..] {
             "[vdso]" => Image::of_vdso(addresses.clone(), memory),
             // This one opens even after a new build has taken its name.
-            _ if is_program => Image::of_file("/proc/thread-self/exe", &head),
+            _ if is_program => Image::of_file("/proc/self/exe", &head),
             _ => Image::of_file(path, &head),
         };
         let (image, path) = (image.unwrap_or_default(), path.trim_end_matches(" (deleted)").into());

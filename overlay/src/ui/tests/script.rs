@@ -144,6 +144,28 @@ fn add_frame(spans: &mut Vec<Span>, number: u64, start_ns: u64) -> u64 {
     (FRAME_US + extra_us) * 1000
 }
 
+fn parsing(start_ns: u64, end_ns: u64) -> ThreadSample {
+    let module = std::sync::Arc::new(Module {
+        path: "/usr/bin/kiosk".into(),
+        is_program: true,
+        ..Module::default()
+    });
+    let stack = (0..).zip(["parse_tiles", "update", "main"]).map(|(offset, name)| {
+        let function = Function { module: module.clone(), offset, name: name.into() };
+        Location { function: function.into(), ..Location::default() }
+    });
+    let (thread_name, stack) = ("gui".into(), stack.collect());
+    ThreadSample {
+        start_ns,
+        end_ns,
+        presenter: APP,
+        tid: APP,
+        thread_name,
+        stack,
+        ..ThreadSample::default()
+    }
+}
+
 /// Batches of six frames, without end.
 pub fn batches() -> impl Iterator<Item = Batch> {
     batches_from(START_NS)
@@ -154,6 +176,11 @@ pub fn batches_from(mut now_ns: u64) -> impl Iterator<Item = Batch> {
         let mut batch = Batch { start_ns: now_ns, ..Batch::default() };
         for number in index * 6 + 1..=index * 6 + 6 {
             let duration_ns = add_frame(&mut batch.spans, number, now_ns);
+            if number == HITCH_FRAME {
+                batch
+                    .thread_samples
+                    .push(parsing(now_ns + 22 * MILLISECOND_NS, now_ns + 103 * MILLISECOND_NS));
+            }
             now_ns += duration_ns;
             let cpu_ns = duration_ns - 6 * MILLISECOND_NS;
             batch.frames.push(Frame {

@@ -73,3 +73,14 @@ fn every_panel_stands_any_screen_and_an_empty_history() {
         }
     }
 }
+
+#[test]
+fn the_hitches_panel_gives_the_function_its_share_and_its_stack() {
+    let mut rig = Rig::new(LARGE_PT);
+    rig.tap(&["Hitches"]);
+    rig.shows(&[
+        "CPU, in load_map (function parse_tiles), on thread gui",
+        "100 % of their time",
+        "Stack: parse_tiles ‹ update ‹ main",
+    ]);
+}

@@ -63,8 +63,9 @@ fn frames(driver: &str, environment: &[(&str, &str)], is_injected: bool) -> Vec<
     output.read_to_string(&mut text).unwrap();
     let status = child.wait().unwrap();
     assert!(status.success(), "{status}: {}", &text[text.len().saturating_sub(2000)..]);
-    let is_trouble =
-        |line: &&str| line.starts_with("@@complaint") || line.starts_with("tilescope:");
+    // An emulated frame can take so long that it is rightly called a freeze.
+    let is_ours = |line: &str| line.starts_with("tilescope:") && !line.contains("is frozen");
+    let is_trouble = |line: &&str| line.starts_with("@@complaint") || is_ours(line);
     assert_eq!(Vec::from_iter(text.lines().filter(is_trouble)), [""; 0]);
     assert!(!text.contains("@@renderer llvmpipe"));
     text.split("@@frame\n").skip(1).map(String::from).collect()
