@@ -209,6 +209,21 @@ fn a_poll_is_a_rest_in_the_event_loop_and_a_hitch_in_a_request() {
 }
 
 #[test]
+fn a_wait_for_a_lock_is_no_rest_though_its_holder_polls() {
+    let group = Run::of(&C, "poller-holds-lock").hitch(json!({"function": "wait_for_events"}));
+    assert_eq!((&group["cause"], &group["thread"]), (&json!("blocked"), &json!("loader")));
+}
+
+#[test]
+fn an_app_that_sandboxes_itself_late_or_masks_its_signals_goes_on() {
+    for (what, perf) in [("sandboxes-late", Perf::Allowed), ("masks-signals", Perf::Refused)] {
+        let mut run = Run::start(&C, [what, "100"], perf, "");
+        let frames = run.summary_with(|it| it["frames"].as_u64().filter(|frames| *frames > 200));
+        assert_eq!(run.app.try_wait().unwrap(), None, "{what} after {frames} frames");
+    }
+}
+
+#[test]
 fn a_freeze_is_told_while_it_lasts_in_every_way() {
     let mut run =
         Run::start(&C, ["freezes", "100"], Perf::Allowed, "hitch_dir=saved,hitch_min_ms=1000");

@@ -83,7 +83,8 @@ impl SignalHandler {
         number: c_int,
         handler: extern "C" fn(c_int, *mut libc::siginfo_t, *mut libc::c_void),
     ) -> Option<Self> {
-        let flags = libc::SA_SIGINFO | libc::SA_ONSTACK;
+        // With the last, a thread inside the handler does not look as if it blocks the signal.
+        let flags = libc::SA_SIGINFO | libc::SA_ONSTACK | libc::SA_NODEFER;
         (handler_of(number) == libc::SIG_DFL)
             .then(|| Self::with_flags(number, handler as libc::sighandler_t, flags))
             .filter(|it| it.replaced.sa_sigaction == libc::SIG_DFL)

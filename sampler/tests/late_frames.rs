@@ -32,5 +32,5 @@ fn the_function_that_computes_is_named() {
         let mut culprits = summary.hitches().iter().map(|group| group.culprit.clone());
         Some(culprits.find(|it| it.function.as_deref() == Some("late_frames::decode_cover"))?.stack)
     });
-    assert!(stack.iter().any(|name| name == "tilescope_testkit::wait_for"), "{stack:?}");
+    assert!(stack.iter().any(|name| name.starts_with("test::run_test")), "{stack:?}");
 }

@@ -98,6 +98,27 @@ PLANTED churn(void) {
     }
 }
 
+// The usual way to wait for a signal without a race.
+PLANTED work_with_signals_blocked(void) {
+    struct timespec nap = {0, 500000};
+    sigset_t all, before;
+    sigfillset(&all);
+    FOR_MS(HITCH_MS) {
+        pthread_sigmask(SIG_BLOCK, &all, &before);
+        FOR_MS(0.5) sink = sink + 1;
+        CHECK(ppoll(NULL, 0, &nap, &before));
+        pthread_sigmask(SIG_SETMASK, &before, NULL);
+    }
+}
+
+// Its name is an event loop's, but a wait for a lock is no rest.
+PLANTED wait_for_events(void) {
+    struct pollfd server = {silent[0], POLLIN, 0};
+    CHECK(pthread_mutex_lock(&lock) | sem_post(&answered));
+    CHECK(poll(&server, 1, HITCH_MS));
+    CHECK(pthread_mutex_unlock(&lock));
+}
+
 PLANTED hold_libcs_locks(int which) {
     FOR_MS(60) {
         if (which == 0) {
@@ -118,8 +139,8 @@ static void *load(void *unused) {
     prctl(PR_SET_NAME, "loader");
     for (;;) {
         CHECK(sem_wait(&asked));
-        if (is("lock")) {
-            fill_cache();
+        if (is("lock") || is("poller-holds-lock")) {
+            if (is("lock")) fill_cache(); else wait_for_events();
             continue;
         }
         if (is("thread-computes")) decode_cover(); else back_off();
@@ -143,7 +164,7 @@ static void refuse_perf(void) {
     };
     struct sock_fprog filter = {4, steps};
     CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
-    CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter));
+    CHECK(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_TSYNC, &filter));
 }
 
 static void on_urgent_data(int number) {
@@ -151,7 +172,14 @@ static void on_urgent_data(int number) {
 }
 
 PLANTED show_album(int turn) {
-    if (is("computes") || is("owns-sigurg")) decode_cover();
+    if (is("sandboxes-late") && turn == 3) refuse_perf();
+    if (is("computes") || is("sandboxes-late") || is("owns-sigurg")) decode_cover();
+    if (is("masks-signals")) work_with_signals_blocked();
+    if (is("poller-holds-lock")) {
+        CHECK(sem_post(&asked));
+        CHECK(sem_wait(&answered));
+        take_cache();
+    }
     if (is("sleeps")) back_off();
     if (is("asks")) ask_server(HITCH_MS);
     if (is("asks-long")) ask_server(3000);

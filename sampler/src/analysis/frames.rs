@@ -117,6 +117,8 @@ pub(super) struct Surface {
     pub active_window: FrameTimes,
     pub active_run: FrameRate,
     pub rest_ns: u64,
+    /// The part of that which was freezes, each followed by a rest.
+    pub frozen_ns: u64,
     window_start_ns: u64,
     recent: VecDeque<Frame>,
     latest: Frame,
@@ -132,6 +134,7 @@ impl Surface {
             active_window: FrameTimes::new(),
             active_run: FrameRate::default(),
             rest_ns: 0,
+            frozen_ns: 0,
             window_start_ns,
             recent: VecDeque::new(),
             latest: Frame::default(),

@@ -142,6 +142,14 @@ fn verdict(shares: &Shares<'_>) -> (Bound, String) {
     // A read that ends on the beat is a timer's, or a camera's.
     let limiter_pct = shares.limiter_pct + if is_round { shares.blocked_pct } else { 0.0 };
     if !is_full && limiter_pct + display_pct >= least_pct {
+        // A busy machine makes even a limiter's frames uneven.
+        if limiter_pct > 50.0
+            && shares.spread() > 0.5
+            && shares.queued_pct.is_some_and(|pct| pct < 5.0)
+        {
+            let why = "The app sleeps or polls for most of each frame, at no set rate. A timing block round that wait would say what for.";
+            return (Bound::Unknown, why.into());
+        }
         let what = if limiter_pct > display_pct { "The app's own sleep" } else { "The display" };
         return (Bound::Paced, format!("{what} holds it to {rate}."));
     }

@@ -199,7 +199,8 @@ impl<'a> Shares<'a> {
         quantile(self.steps.iter().map(|step| step.ms()), share).unwrap_or_default()
     }
 
-    fn spread(&self) -> f64 {
+    /// The middle half of the frame times, as a share of the median.
+    pub fn spread(&self) -> f64 {
         (self.frame_ms(0.75) - self.frame_ms(0.25)) / self.frame_ms(0.5)
     }
 

@@ -107,8 +107,11 @@ impl Analysis {
         if active_fps.is_none() {
             absent.insert("active_fps".into(), NO_ACTIVE_FRAMES.into());
         }
-        let idle_ns =
-            surface.map_or(0, |it| it.rest_ns.saturating_add(self.open_rest_ns(it).unwrap_or(0)));
+        let idle_ns = surface.map_or(0, |it| {
+            it.rest_ns
+                .saturating_add(self.open_rest_ns(it).unwrap_or(0))
+                .saturating_sub(it.frozen_ns)
+        });
         let no_hitches = Hitches::default();
         let hitches = surface.map_or(&no_hitches, |it| &it.hitches).run_groups(
             &self.surroundings,

@@ -18,6 +18,7 @@ impl Analysis {
             surface.hitches.trail.push_spans(&batch.spans);
             surface.hitches.judge(&self.surroundings, &self.catalog, &mut self.new_hitches);
         }
+        self.keep_freeze_that_ends_in_a_rest(batch);
         let latest = self.surfaces.values().max_by_key(|surface| surface.latest().end_ns);
         let least_ms = latest.map_or(0.0, |it| it.hitches.least_freeze_ms(&self.surroundings));
         self.freeze =
@@ -41,6 +42,23 @@ impl Analysis {
                 };
                 limits.book(&hitches.trail, times_ns, limit);
             }
+        }
+    }
+
+    /// No frame will stand for it, as the next one starts after the rest.
+    fn keep_freeze_that_ends_in_a_rest(&mut self, batch: &Batch) {
+        let Some(freeze) = self.freeze.take() else { return };
+        let Some(surface) = self.surfaces.get_mut(&freeze.surface) else { return };
+        let times_ns = [freeze.end_ns, batch.frames.first().map_or(u64::MAX, |frame| frame.end_ns)];
+        let (sightings, tid) = (&self.surroundings.sightings, surface.latest().tid);
+        if let Some(rested_ns) = sightings.rested_until_ns(tid, times_ns) {
+            let end_ns =
+                freeze.end_ns.saturating_add(sightings.busy_ns(tid, [freeze.end_ns, rested_ns]));
+            let ended = Hitch { end_ns, is_ongoing: false, ..freeze };
+            surface.frozen_ns =
+                surface.frozen_ns.saturating_add(end_ns.saturating_sub(ended.start_ns));
+            surface.hitches.add(&ended);
+            self.new_hitches.push(ended);
         }
     }
 

@@ -25,6 +25,7 @@ const RUNTIME_FILES: &[&str] = &[
 /// The same, where it is linked into the program.
 const RUNTIME_NAMES: &[&str] =
     &["__", "_start", "alloc::", "core::", "mio::", "nix::", "polling::", "rustix::", "std::"];
+const LAMBDA_WRAPPERS: &[&str] = &["std::_Function_handler", "std::thread::_State_impl"];
 const DRIVER_FILES: &[&str] = &[
     "libEGL",
     "libGAL",
@@ -86,9 +87,12 @@ impl Function {
     /// stands for its caller.
     pub(crate) fn is_runtime(&self) -> bool {
         let name = self.name.trim_start_matches(['<', '&']);
+        // An optimised lambda has no frame of its own, and lives on in the name of its wrapper.
+        let is_lambda =
+            name.contains("{lambda") && LAMBDA_WRAPPERS.iter().any(|it| name.starts_with(it));
         self.module.path.is_empty()
             || self.module.is_one_of(RUNTIME_FILES)
-            || RUNTIME_NAMES.iter().any(|prefix| name.starts_with(prefix))
+            || !is_lambda && RUNTIME_NAMES.iter().any(|prefix| name.starts_with(prefix))
     }
 }
 

@@ -56,11 +56,12 @@ const OLDER_CALLS: &[Row] = cfg_select! {
     _ => &[],
 };
 
+const EPOLL_PWAIT2: c_long = 441;
 /// These have one number on every architecture. The last four are for 32-bit ones.
 const NEWER_CALLS: &[Row] = &[
     (-1, "page fault", Kind::Other),
     (435, "clone3", Kind::Other),
-    (441, "epoll_pwait2", Kind::OtherPoll),
+    (EPOLL_PWAIT2, "epoll_pwait2", Kind::OtherPoll),
     (407, "clock_nanosleep", Kind::Sleep),
     (413, "pselect6", Kind::OtherPoll),
     (414, "ppoll", Kind::Poll),
@@ -101,6 +102,18 @@ impl Wait {
 
     pub fn is_poll(&self) -> bool {
         matches!(self.kind(), Kind::Poll | Kind::OtherPoll)
+    }
+
+    /// Such a call unblocks signals that the thread keeps blocked while it works.
+    pub fn has_signal_mask(&self, memory: &Memory) -> bool {
+        match self.number {
+            libc::SYS_ppoll => self.arguments[3] != 0,
+            libc::SYS_epoll_pwait | EPOLL_PWAIT2 => self.arguments[4] != 0,
+            libc::SYS_pselect6 => {
+                memory.words::<1>(self.arguments[5]).is_some_and(|mask| mask != [0])
+            }
+            number => [libc::SYS_rt_sigsuspend, libc::SYS_rt_sigtimedwait].contains(&number),
+        }
     }
 
     pub fn has_deadline(&self) -> bool {

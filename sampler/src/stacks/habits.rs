@@ -3,7 +3,7 @@
 
 use std::collections::VecDeque;
 
-use super::calls::Wait;
+use super::calls::{Kind, Wait};
 use super::{StackFrame, Unwound};
 use crate::model::Function;
 
@@ -25,8 +25,12 @@ const LOOP_FILES: &[&str] = &[
     "libwayland-server",
 ];
 const REQUEST_NAMES: &[&str] = &["_sync", "::waitFor", "roundtrip", "wait_for_reply"];
-/// For toolkits that are linked in, and for loops that never sleep while they draw.
-const LOOP_WORDS: &[&str] = &["event", "idle", "input", "loop"];
+/// For toolkits that are linked in, and for loops that never sleep while they draw. A name needs a
+/// word from each list of one pair.
+const LOOP_WORDS: [[&[&str]; 2]; 2] = [
+    [&["event", "input"], &["dispatch", "handle", "next", "poll", "process", "pump", "wait"]],
+    [&["idle", "loop"], &[""]],
+];
 
 /// A sleeping thread's place in its work.
 #[derive(Clone)]
@@ -47,7 +51,8 @@ struct Habit {
     /// Innermost first, without the runtime's.
     calls: Vec<Call>,
     sp: u64,
-    is_poll: bool,
+    /// `None` inside the driver.
+    kind: Option<Kind>,
 }
 
 impl Place {
@@ -56,12 +61,17 @@ impl Place {
     }
 
     fn habit(&self) -> Habit {
-        let is_poll = self.wait.is_poll() && !self.is_in_driver();
-        Habit { calls: self.unwound.callers().map(call_of).collect(), sp: self.wait.sp, is_poll }
+        let kind = if self.may_poll() { Kind::Poll } else { self.wait.kind() };
+        let kind = (!self.is_in_driver()).then_some(kind);
+        Habit { calls: self.unwound.callers().map(call_of).collect(), sp: self.wait.sp, kind }
+    }
+
+    fn may_poll(&self) -> bool {
+        self.wait.is_poll() || self.wait.is_restarted() && self.unwound.has_name_with(&["poll"])
     }
 
     /// The function that makes the call.
-    fn caller(&self) -> Option<&Function> {
+    pub fn caller(&self) -> Option<&Function> {
         self.unwound.callers().next().map(|frame| &*frame.location.function)
     }
 }
@@ -81,31 +91,33 @@ impl Habits {
 
     /// `draws` says that the thread has a part in each frame, so that its outermost function is a loop.
     pub fn is_event_loop(&self, place: &Place, draws: bool) -> bool {
-        let (wait, own) = (&place.wait, place.habit());
-        let may_poll =
-            wait.is_poll() || wait.is_restarted() && place.unwound.has_name_with(&["poll"]);
-        if !may_poll || place.unwound.has_name_with(REQUEST_NAMES) {
+        if !place.may_poll() || place.unwound.has_name_with(REQUEST_NAMES) {
             return false;
         }
-        if place.caller().is_some_and(|it| it.module.is_one_of(LOOP_FILES))
+        place.caller().is_some_and(|it| it.module.is_one_of(LOOP_FILES))
             || place.unwound.has_name_with(&["xcb_wait_for_event"])
+            || if draws { self.is_in_own_loop(place) } else { self.include(place) }
+    }
+
+    /// Whether a thread that draws waits here between its frames, and not for something within one.
+    pub fn is_in_own_loop(&self, place: &Place) -> bool {
+        let own = place.habit();
+        let mut alike = self.0.iter().filter(|it| it.kind == own.kind);
+        // A request is made from inside the loop, so its wait is deeper in the stack.
+        if alike.clone().any(|it| it.sp > own.sp && it.calls != own.calls)
+            || place.unwound.has_name_with(&["__future_base", "__atomic_futex"])
         {
-            return true;
-        }
-        // A request is made from inside the loop, so its poll is deeper in the stack.
-        if self.0.iter().any(|it| it.is_poll && it.sp > own.sp && it.calls != own.calls) {
             return false;
         }
         let name = place.caller().map(|it| it.name.to_ascii_lowercase()).unwrap_or_default();
-        if LOOP_WORDS.iter().any(|word| name.contains(word)) && !self.0.iter().any(|it| it.is_poll)
-        {
-            return true;
-        }
-        // A poll that returns at once is never seen, but the function that calls it is.
+        let has_loops_name = LOOP_WORDS
+            .iter()
+            .any(|pair| pair.iter().all(|words| words.iter().any(|word| name.contains(word))));
         match own.calls[..] {
-            [] | [_] if draws => true,
-            [caller, ..] if draws => self.0.iter().any(|it| it.calls.contains(&caller)),
-            _ => self.0.contains(&own),
+            [] | [_] => true,
+            _ if has_loops_name && alike.next().is_none() => true,
+            // A wait that returns at once is never seen, but the function that makes it is.
+            [caller, ..] => self.0.iter().any(|it| it.calls.contains(&caller)),
         }
     }
 }

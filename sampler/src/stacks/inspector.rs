@@ -6,8 +6,7 @@ use super::calls::Kind;
 use super::habits::Place;
 use super::memory::{Memory, STACK_BYTES};
 use super::partner::{Survey, Threads};
-use super::running::Running;
-use super::unwind::Unwinder;
+use super::unwinding::{Running, Unwinder};
 use super::{Snapshot, Unwound, task};
 use crate::model::{Activity, SourceState, ThreadSample};
 use crate::settings::Stacks;
@@ -16,7 +15,11 @@ use crate::settings::Stacks;
 const MAX_CHAIN: usize = 4;
 
 /// The presenter first, and then each thread that the one before waits for. One that runs has no place.
-pub struct Chain(Vec<(u32, Option<Place>)>);
+pub struct Chain {
+    links: Vec<(u32, Option<Place>)>,
+    /// Each wait in it is one for work. A wait for a lock or a result is no rest, wherever it leads.
+    may_rest: bool,
+}
 
 pub struct Inspector {
     mode: Stacks,
@@ -58,11 +61,12 @@ impl Inspector {
     }
 
     pub fn chain(&mut self, presenter: u32) -> io::Result<Chain> {
-        let Self { reader, threads, .. } = self;
+        let Self { reader, threads, running, .. } = self;
         if reader.memory.descriptor().is_err() {
             reader.memory = Memory::open()?;
         }
         let mut chain = vec![(presenter, reader.look(presenter)?)];
+        let mut may_rest = true;
         while let Some((_, Some(place))) = chain.last().filter(|_| chain.len() < MAX_CHAIN)
             && place.wait.kind() == Kind::Futex
             && !place.is_in_driver()
@@ -70,16 +74,24 @@ impl Inspector {
             let waiters = Vec::from_iter(chain.iter().map(|(tid, _)| *tid));
             let is_another = |tid: &u32| !waiters.contains(tid) && task::wait(*tid).is_ok();
             let holder = place.wait.holder(&reader.memory).filter(is_another);
-            let next = holder.or_else(|| threads.partner(&waiters, &mut |tid| reader.look(tid)));
+            may_rest &=
+                holder.is_none() && waiters.len() == 1 && threads.awaits_work(presenter, place);
+            let next =
+                holder.or_else(|| threads.partner(&waiters, may_rest, &mut |tid| reader.look(tid)));
             let Some(next) = next.and_then(|tid| Some((tid, reader.look(tid).ok()?))) else {
                 break;
             };
             chain.push(next);
         }
-        Ok(Chain(chain))
+        for (tid, place) in &chain {
+            if place.as_ref().is_some_and(|it| it.wait.has_signal_mask(&reader.memory)) {
+                running.never_signal(*tid);
+            }
+        }
+        Ok(Chain { links: chain, may_rest })
     }
 
-    fn activity(&mut self, Chain(chain): &Chain) -> Activity {
+    fn activity(&mut self, Chain { links: chain, may_rest }: &Chain) -> Activity {
         let Some((tid, Some(place))) = chain.last() else { return Activity::Running };
         let draws = chain.len() == 1 || self.threads.draws(*tid);
         let wait = &place.wait;
@@ -90,7 +102,9 @@ impl Inspector {
             _ if place.is_in_driver() && is_for_display => Activity::AwaitingDisplay,
             Kind::Sleep => Activity::Sleeping,
             _ if place.is_in_driver() => Activity::InDriver,
-            _ if self.threads.get(*tid).habits.is_event_loop(place, draws) => Activity::Resting,
+            _ if *may_rest && self.threads.get(*tid).habits.is_event_loop(place, draws) => {
+                Activity::Resting
+            }
             _ if wait.has_deadline() => Activity::Sleeping,
             Kind::Futex => Activity::Locked,
             _ => Activity::Blocked,
@@ -99,7 +113,7 @@ impl Inspector {
 
     /// Without its times.
     pub fn spot_check(&mut self, chain: &Chain) -> ThreadSample {
-        let (presenter, tid) = (chain.0[0].0, chain.0[chain.0.len() - 1].0);
+        let (presenter, tid) = (chain.links[0].0, chain.links[chain.links.len() - 1].0);
         let thread_name =
             if tid == presenter { Default::default() } else { task::name(tid).into() };
         ThreadSample {
@@ -115,7 +129,7 @@ impl Inspector {
     pub fn sample(&mut self, chain: &Chain, may_follow: bool) -> ThreadSample {
         let mut sample = self.spot_check(chain);
         let Reader { memory, unwinder } = &mut self.reader;
-        let (first, (tid, last)) = (&chain.0[0].1, &chain.0[chain.0.len() - 1]);
+        let (first, (tid, last)) = (&chain.links[0].1, &chain.links[chain.links.len() - 1]);
         if matches!(sample.activity, Activity::Resting) {
             return sample;
         }
@@ -144,8 +158,8 @@ impl Inspector {
     }
 
     /// For a chain from a frame that was on time.
-    pub fn learn(&mut self, Chain(chain): Chain) {
-        for (tid, place) in chain {
+    pub fn learn(&mut self, chain: Chain) {
+        for (tid, place) in chain.links {
             place.inspect(|place| self.threads.get(tid).habits.learn(place));
         }
     }

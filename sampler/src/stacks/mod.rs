@@ -10,20 +10,11 @@ mod partner;
 mod task;
 mod watcher;
 
-cfg_select! {
-    all(any(target_arch = "x86_64", target_arch = "aarch64"), target_os = "linux") => {
-        mod image;
-        mod modules;
-        mod perf;
-        mod running;
-        mod timer;
-        mod unwind;
-    }
-    _ => {
-        mod no_unwinding;
-        use no_unwinding::{self as running, self as unwind};
-    }
-}
+#[cfg(all(any(target_arch = "x86_64", target_arch = "aarch64"), target_os = "linux"))]
+mod unwinding;
+#[cfg(not(all(any(target_arch = "x86_64", target_arch = "aarch64"), target_os = "linux")))]
+#[path = "no_unwinding.rs"]
+mod unwinding;
 
 use std::sync::Arc;
 

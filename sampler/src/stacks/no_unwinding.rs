@@ -29,5 +29,7 @@ impl Running {
         None
     }
 
+    pub fn never_signal(&mut self, _: u32) {}
+
     pub fn stop(&mut self) {}
 }

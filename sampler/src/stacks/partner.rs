@@ -14,6 +14,7 @@ const FOREIGN_NAMES: &[&str] = &["ts-", "llvmpipe-", "mali-", ":disk$", ":gdrv",
 /// The least likely comes first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Suspicion {
+    WaitingForInput,
     MainInItsLoop,
     InStepInItsLoop,
     NewlyAsleep,
@@ -38,6 +39,8 @@ pub struct Thread {
     is_usually_busy: bool,
     /// It wakes at least once for most frames.
     is_in_step: bool,
+    /// The last survey found it in a poll of the app's own.
+    is_polling: bool,
 }
 
 /// How every thread was at one moment.
@@ -106,6 +109,8 @@ impl Threads {
         for (tid, now, place) in all {
             let thread = self.get(tid);
             let before = std::mem::replace(&mut thread.surveyed, now);
+            let is_own = |place: &Place| place.caller().is_some_and(|it| it.module.is_apps_own());
+            thread.is_polling = place.as_ref().is_some_and(|it| it.wait.is_poll() && is_own(it));
             place.inspect(|place| thread.habits.learn(place));
             if before.time_ns > 0 {
                 let on_time_ns = (now.time_ns - before.time_ns).saturating_sub(late_ns);
@@ -117,24 +122,31 @@ impl Threads {
         }
     }
 
-    /// The likeliest thread that is not among `waiters`.
-    pub fn partner(&mut self, waiters: &[u32], look: Look<'_>) -> Option<u32> {
+    /// Whether a presenter waits here for its next frame's work.
+    pub fn awaits_work(&mut self, presenter: u32, place: &Place) -> bool {
+        let thread = self.get(presenter);
+        thread.is_qts_renderer && place.unwound.has_name_with(&["QWaitCondition"])
+            || thread.habits.is_in_own_loop(place)
+    }
+
+    /// The likeliest thread that is not among `waiters`. Only if they `may_rest` is it one in its loop.
+    pub fn partner(&mut self, waiters: &[u32], may_rest: bool, look: Look<'_>) -> Option<u32> {
         // In Qt and most toolkits, the main thread starts each of the render thread's frames.
         let main = std::process::id();
-        let is_qts = self.get(waiters[0]).is_qts_renderer;
-        if !waiters.contains(&main) && (is_qts || self.get(main).is_in_step || !self.has_survey) {
+        let is_mains =
+            self.get(waiters[0]).is_qts_renderer || self.get(main).is_in_step || !self.has_survey;
+        if may_rest && is_mains && !waiters.contains(&main) {
             return Some(main);
         }
-        let others = self.stirred().into_iter().filter(|(tid, _)| !waiters.contains(tid));
-        let suspects =
-            others.filter_map(|(tid, _)| Some((self.suspicion(tid, look(tid).ok()?)?, tid)));
-        // Only the presenter itself waits for an event loop.
-        let is_plausible = |suspicion| {
-            waiters.len() == 1
-                || suspicion > Suspicion::InStepInItsLoop
-                    && suspicion != Suspicion::InStepAndRunning
-        };
-        suspects.filter(|(suspicion, _)| is_plausible(*suspicion)).max().map(|(_, tid)| tid)
+        let stirred = Vec::from_iter(self.stirred().into_iter().map(|(tid, _)| tid));
+        let parked = self.by_tid.iter().filter(|(tid, it)| it.is_polling && !stirred.contains(tid));
+        let mut suspects =
+            Vec::from_iter(parked.map(|(tid, _)| (Suspicion::WaitingForInput, *tid)));
+        let others = stirred.into_iter().filter(|tid| !waiters.contains(tid));
+        suspects
+            .extend(others.filter_map(|tid| Some((self.suspicion(tid, look(tid).ok()?)?, tid))));
+        let (suspicion, tid) = suspects.into_iter().max()?;
+        (may_rest || suspicion > Suspicion::InStepInItsLoop).then_some(tid)
     }
 
     fn suspicion(&mut self, tid: u32, place: Option<Place>) -> Option<Suspicion> {
@@ -147,7 +159,8 @@ impl Threads {
         };
         match thread.habits.is_event_loop(&place, draws) {
             true if thread.is_in_step => Some(Suspicion::InStepInItsLoop),
-            true => is_main(tid).then_some(Suspicion::MainInItsLoop),
+            true if is_main(tid) => Some(Suspicion::MainInItsLoop),
+            true => thread.is_polling.then_some(Suspicion::WaitingForInput),
             false if thread.habits.include(&place) || !has_survey => None,
             // That is how a pool's threads wait for work.
             false if place.wait.kind() == Kind::Futex => None,

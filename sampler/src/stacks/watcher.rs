@@ -21,6 +21,8 @@ const INTERVAL_NS: [u64; 2] = [3 * MILLISECOND_NS, 200 * MILLISECOND_NS];
 /// A frame is sampled from a little over the pace, but within these ages.
 const LATE_NS: [u64; 2] = [12 * MILLISECOND_NS, 200 * MILLISECOND_NS];
 const ASSUMED_PACE_NS: u64 = SECOND_NS / 60;
+/// A thread that others have presented past for this long is done with its surface, as after a splash screen.
+const ABANDONED_NS: u64 = 2 * SECOND_NS;
 const KEPT_DURATIONS: usize = 15;
 const MEAN_SPOT_CHECK_INTERVAL_NS: u64 = 80 * MILLISECOND_NS;
 /// The first surveys come sooner.
@@ -43,7 +45,7 @@ struct Late {
     /// The total CPU time of the latest sample's thread.
     cpu_ns: u64,
     unchanged_since_ns: u64,
-    has_rested: bool,
+    resting_since_ns: Option<u64>,
 }
 
 impl Late {
@@ -85,9 +87,13 @@ impl Watched {
                 unchanged_since_ns = late.unchanged_since_ns;
             }
         }
-        let has_rested = sample.activity == Activity::Resting
-            || self.late.as_ref().is_some_and(|it| it.has_rested);
-        self.late = Some(Late { latest: sample.clone(), cpu_ns, unchanged_since_ns, has_rested });
+        let mut resting_since_ns = self.late.as_ref().and_then(|late| late.resting_since_ns);
+        if sample.activity == Activity::Resting {
+            // A timer that fires now and then does not end a rest.
+            unchanged_since_ns = *resting_since_ns.get_or_insert(now_ns);
+        }
+        self.late =
+            Some(Late { latest: sample.clone(), cpu_ns, unchanged_since_ns, resting_since_ns });
         sample
     }
 }
@@ -142,15 +148,17 @@ impl<Tell: Fn(News)> Watcher<Tell> {
         let now_ns = clock::now_ns();
         let is_spot_check = now_ns >= self.next_spot_check_ns;
         let (mut due_ns, mut is_drawing) = (now_ns + INTERVAL_NS[1], false);
+        let newest_ns = recording::beats().map(|beat| beat.present_ns).max().unwrap_or(0);
         for beat in recording::beats().filter_map(|beat| recording::latest_beat(beat.tid)) {
-            if self.by_thread.contains_key(&beat.tid) {
+            let behind_ns = newest_ns.saturating_sub(beat.present_ns);
+            if self.by_thread.contains_key(&beat.tid) || behind_ns > ABANDONED_NS {
                 continue;
             }
             let mut watched = before.remove(&beat.tid).unwrap_or_default();
             if watched.beat != beat {
                 self.end_frame(&mut watched, beat);
             }
-            match self.look_at(&mut watched, is_spot_check) {
+            match self.look_at(&mut watched, is_spot_check, behind_ns < LATE_NS[1]) {
                 Ok(()) => due_ns = due_ns.min(watched.due_ns()),
                 Err(error) if error.kind() == io::ErrorKind::PermissionDenied => return Err(error),
                 // The thread has ended, or the process is out of descriptors.
@@ -195,7 +203,8 @@ impl<Tell: Fn(News)> Watcher<Tell> {
         if self.follower.take_if(|tid| *tid == beat.tid).is_some() {
             self.inspector.stop_following();
         }
-        let has_rested = late.is_some_and(|late| late.has_rested) && beat.duration_ns > LATE_NS[1];
+        let has_rested = late.is_some_and(|late| late.resting_since_ns.is_some())
+            && beat.duration_ns > LATE_NS[1];
         if beat.duration_ns > 0 && !has_rested {
             watched.durations_ns.truncate(KEPT_DURATIONS - 1);
             watched.durations_ns.push_front(beat.duration_ns);
@@ -203,7 +212,13 @@ impl<Tell: Fn(News)> Watcher<Tell> {
         watched.beat = beat;
     }
 
-    fn look_at(&mut self, watched: &mut Watched, is_spot_check: bool) -> io::Result<()> {
+    /// A thread that others have long overtaken leaves the probe to them.
+    fn look_at(
+        &mut self,
+        watched: &mut Watched,
+        is_spot_check: bool,
+        is_abreast: bool,
+    ) -> io::Result<()> {
         let (now_ns, tid) = (clock::now_ns(), watched.beat.tid);
         let is_due = now_ns >= watched.due_ns();
         if !is_due && !is_spot_check {
@@ -215,13 +230,13 @@ impl<Tell: Fn(News)> Watcher<Tell> {
             (self.tell)(News::Sample(ThreadSample { start_ns: now_ns, end_ns: now_ns, ..sample }));
         }
         if is_due {
-            let sample = self.inspector.sample(&chain, self.follower.is_none_or(|it| it == tid));
-            match sample.activity {
-                Activity::Running => _ = self.follower.get_or_insert(tid),
-                Activity::Resting if self.follower.take_if(|it| *it == tid).is_some() => {
-                    self.inspector.stop_following()
-                }
-                _ => {}
+            let sample = self
+                .inspector
+                .sample(&chain, is_abreast && self.follower.is_none_or(|it| it == tid));
+            if !is_abreast || sample.activity == Activity::Resting {
+                self.follower.take_if(|it| *it == tid).inspect(|_| self.inspector.stop_following());
+            } else if sample.activity == Activity::Running {
+                self.follower.get_or_insert(tid);
             }
             // What was seen after the frame's end is the next one's.
             if recording::latest_beat(tid) == Some(watched.beat) {

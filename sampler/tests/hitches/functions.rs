@@ -52,6 +52,10 @@ fn runtimes_drivers_and_what_runs_the_event_loop_are_passed_over() {
             "QImage::scaled",
         ),
         (&["/lib/libc.so.6 memcpy", "main"], "main"),
+        (
+            &["std::_Function_handler<{lambda()#1}>::_M_invoke", "dispatch"],
+            "std::_Function_handler<{lambda()#1}>::_M_invoke",
+        ),
         (&["/opt/libcodec.so ", "play", "main"], "libcodec.so+0x0"),
     ] {
         let groups = hitches(&[&|app| computes(app, 100.0, stack)]);

@@ -1,10 +1,11 @@
 //! Frames that do not come: because there is nothing to draw, or because the app is stuck.
 
+use proptest::prelude::*;
 use tilescope_sampler::analysis::{Bound, Cause};
 use tilescope_sampler::model::Activity::*;
 use tilescope_sampler::model::Engine;
 
-use crate::script::{APP, App, Gpu, doing, on_gui};
+use crate::script::{APP, App, Gpu, analyse, doing, on_gui};
 
 fn animated() -> App {
     let mut app = App::new(Gpu::Loads);
@@ -102,4 +103,63 @@ fn a_hidden_window_is_not_frozen_and_an_endless_task_is_the_gpus() {
     assert_eq!(app.hitches(), []);
     app.seen(doing(InDriver, &[]), |app| app.await_task(APP, Engine::Renderer, 3000.0));
     assert_eq!(app.analysis().freeze().unwrap().cause, Cause::Renderer);
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 48, ..tilescope_testkit::seeded() })]
+
+    #[test]
+    fn samples_and_frames_at_impossible_times_leave_a_summary(
+        edits in prop::collection::vec((any::<prop::sample::Index>(), 0..4u8, prop_oneof![Just(0), Just(u64::MAX), any::<u64>(), 100_000_000_000..106_000_000_000u64]), 1..40)
+    ) {
+        let mut app = animated();
+        app.rest(300.0);
+        computes(&mut app, 200.0);
+        app.light_frames(20);
+        computes(&mut app, 2000.0);
+        let mut batches = app.batches();
+        for (index, field, time_ns) in edits {
+            let batch = index.get_mut(&mut batches);
+            match (field, batch.thread_samples.last_mut(), batch.frames.first_mut()) {
+                (0, Some(sample), _) => sample.start_ns = time_ns,
+                (1, Some(sample), _) => sample.end_ns = time_ns,
+                (2, _, Some(frame)) => frame.duration_ns = time_ns,
+                (3, _, Some(frame)) => frame.end_ns = time_ns,
+                _ => {}
+            }
+        }
+        let analysis = analyse(&batches);
+        prop_assert!((0.0..=100.0).contains(&analysis.all_figures().of(None).idle_pct));
+        prop_assert_eq!(analysis.summary().frames().frames, 110);
+    }
+}
+
+#[test]
+fn a_short_rest_does_not_excuse_the_long_work_before_it() {
+    for (work_ms, rest_ms, idle_seconds) in
+        [(400.0, 80.0, 0.0), (3000.0, 160.0, 0.2), (3000.0, 9000.0, 9.0)]
+    {
+        let mut app = animated();
+        computes(&mut app, work_ms);
+        app.rest(rest_ms);
+        app.light_frames(90);
+        let summary = app.analysis().summary();
+        let [group] = summary.hitches() else { panic!("{summary}") };
+        assert!(group.count == 1 && group.worst_ms >= work_ms && !group.is_ongoing, "{summary}");
+        assert!((summary.idle_seconds() - idle_seconds).abs() < 0.1, "{summary}");
+    }
+}
+
+#[test]
+fn timers_that_fire_during_a_rest_do_not_add_up_to_a_hitch() {
+    let mut app = animated();
+    app.seen(doing(Resting, &[]), |app| {
+        (0..300).for_each(|_| {
+            app.run(0.5);
+            app.sleep(49.5);
+        })
+    });
+    app.sleep(150.0);
+    app.light_frames(90);
+    assert_eq!(app.hitches(), []);
 }

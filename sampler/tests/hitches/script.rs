@@ -120,12 +120,15 @@ impl App {
 
     /// All of `work` is sampled, as in a late frame.
     pub fn seen(&mut self, sample: ThreadSample, work: impl FnOnce(&mut Self)) {
-        let from_ns = self.now_ns;
+        let (from_ns, from_cpu_ns) = (self.now_ns, self.frame.cpu_ns);
         work(self);
+        let on_core = (self.frame.cpu_ns - from_cpu_ns) as f64 / (self.now_ns - from_ns) as f64;
         let step_ns = ns(3.0).max((self.now_ns - from_ns) / 100);
         for start_ns in (from_ns..self.now_ns).step_by(step_ns as usize) {
             let end_ns = self.now_ns.min(start_ns + step_ns);
-            let cpu_ns = if sample.activity == Activity::Running { end_ns - start_ns } else { 0 };
+            let cpu_ns = (end_ns - start_ns) as f64
+                * if sample.activity == Activity::Running { 1.0 } else { on_core };
+            let cpu_ns = cpu_ns as u64;
             self.thread_samples.push(ThreadSample { start_ns, end_ns, cpu_ns, ..sample.clone() });
         }
     }

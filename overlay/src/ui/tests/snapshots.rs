@@ -70,7 +70,7 @@ fn a_selected_draw() {
 
 #[test]
 fn a_hitch_on_a_small_screen() {
-    check("timeline-hitch", [480, 272], false, &[[165.0, 12.0], [60.0, 170.0]]);
+    check("timeline-hitch", [480, 272], false, &[[165.0, 12.0], [60.0, 216.0]]);
 }
 
 #[test]

@@ -53,8 +53,8 @@ fn commonest<'a, K: Ord>(
     totals.into_values().max_by_key(|(_, total_ns)| *total_ns)
 }
 
-fn has(sample: &ThreadSample, function: &Function) -> bool {
-    sample.stack.iter().any(|it| *it.function == *function)
+fn key_of(function: &Function) -> (u64, &str) {
+    (function.offset, &function.module.path)
 }
 
 /// Of a stack's frames, the deepest of the app's own, else of a library's that has a name.
@@ -137,10 +137,19 @@ impl Culprit {
 
     fn name_function(&mut self, samples: &[&ThreadSample], frame_ms: f64) -> Vec<String> {
         let sampled_ns = total_ns(samples.iter().copied());
-        let inside = |function: &Function| {
-            Vec::from_iter(samples.iter().copied().filter(|it| has(it, function)))
+        // For each function, its time and the last sample that it was in: recursion counts once.
+        let mut times = BTreeMap::new();
+        for (index, sample) in (1usize..).zip(samples) {
+            for Location { function, .. } in sample.stack.iter() {
+                let (time_ns, last) = times.entry(key_of(function)).or_insert((0u64, 0));
+                if std::mem::replace(last, index) != index {
+                    *time_ns = time_ns.saturating_add(sample.duration_ns());
+                }
+            }
+        }
+        let share = |function: &Function| {
+            times.get(&key_of(function)).map_or(0, |it| it.0) as f64 / sampled_ns as f64
         };
-        let share = |function: &Function| total_ns(inside(function)) as f64 / sampled_ns as f64;
         // Each stack has its own idea, and the one with the most votes wins.
         let verdict_of = |sample: &ThreadSample| {
             blamed(&sample.stack, |function| share(function) >= LEAST_SHARE)
@@ -156,7 +165,10 @@ impl Culprit {
                 samples.len()
             )];
         };
-        let inside = inside(function);
+        let has_it = |sample: &&ThreadSample| {
+            sample.stack.iter().any(|it| key_of(&it.function) == key_of(function))
+        };
+        let inside = Vec::from_iter(samples.iter().copied().filter(has_it));
         let offsets =
             |it: &ThreadSample| Vec::from_iter(it.stack.iter().map(|it| it.function.offset));
         let Some((typical, _)) = commonest(&inside, offsets) else { return Vec::new() };

@@ -3,11 +3,11 @@
 use super::seen::Seen;
 use super::{Cause, Culprit, Hitch, Surroundings};
 use crate::analysis::Lookup;
+use crate::analysis::sightings::FREEZE_NS;
 use crate::clock::{SECOND_NS, to_ms};
 use crate::model::{Activity, Catalog, Frame};
 
-/// An app that owes a frame for this long is frozen.
-pub(super) const FREEZE_MS: f64 = 1500.0;
+pub(super) const FREEZE_MS: f64 = FREEZE_NS as f64 / 1e6;
 
 /// `latest` is the last frame of any surface, unless a capture begins after it. Only a wait of
 /// `least_ms` counts.
@@ -39,7 +39,8 @@ pub(in crate::analysis) fn freeze(
     let (culprit, lines) =
         seen.behind(cause).map(|it| Culprit::of(&it, length_ms, catalog)).unwrap_or_default();
     let frame_number = latest.map_or(0, |frame| frame.number.saturating_add(1));
-    let mut evidence = vec![format!("The frame had not ended after {length_ms:.0} ms.")];
+    let mut evidence =
+        vec![format!("No frame came for {length_ms:.0} ms, and the app was not resting.")];
     evidence.extend(is_in_driver.then(|| match engine {
         Some((cause, pct)) => {
             format!("The render thread waits in GL, and the {cause} is {pct:.0} % busy.")

@@ -114,6 +114,13 @@ impl Hitches {
         (self.window, self.window_start_ns) = (Log::default(), start_ns);
     }
 
+    pub fn add(&mut self, hitch: &Hitch) {
+        self.run.add(hitch);
+        if hitch.start_ns >= self.window_start_ns {
+            self.window.add(hitch);
+        }
+    }
+
     /// Judges the frames whose evidence is in, and adds the hitches among them to `found`.
     pub fn judge(&mut self, around: &Surroundings, catalog: &Catalog, found: &mut Vec<Hitch>) {
         let delay_ns = verdict_delay_ns(catalog);
@@ -123,10 +130,7 @@ impl Hitches {
         let due = due.min(self.judgeable(around)).max(self.next);
         for index in std::mem::replace(&mut self.next, due)..due {
             let Some(hitch) = self.hitch_at(index, around, catalog) else { continue };
-            self.run.add(&hitch);
-            if hitch.start_ns >= self.window_start_ns {
-                self.window.add(&hitch);
-            }
+            self.add(&hitch);
             found.push(hitch);
         }
         let next_start_ns = self.trail.steps.get(due).map_or(0, |step| step.frame.start_ns());

@@ -9,10 +9,10 @@ use std::time::{Duration, Instant};
 use foldhash::HashMap;
 
 use super::image::{HEAD_BYTES, Image};
-use super::memory::Memory;
-use super::names::demangle;
 use crate::model::{Function, Location, Module};
 use crate::os::Glance;
+use crate::stacks::memory::Memory;
+use crate::stacks::names::demangle;
 
 /// Reading the list takes about a millisecond.
 const LISTING_INTERVAL: Duration = Duration::from_millis(20);
@@ -54,7 +54,8 @@ fn parse_mappings(list: &str) -> Vec<Mapping> {
     let mappings = list.lines().filter_map(|line| {
         let mut fields = line.splitn(6, ' ');
         let (start, end) = fields.next()?.split_once('-')?;
-        let (addresses, rights, offset) = (hex(start)?..hex(end)?, fields.next()?, hex(fields.next()?)?);
+        let (addresses, rights, offset) =
+            (hex(start)?..hex(end)?, fields.next()?, hex(fields.next()?)?);
         let path = fields.nth(2).unwrap_or_default().trim_start();
         // With large pages, a small file's later parts start at its first byte too.
         let is_later_part = path == first_part.1 && addresses.start - first_part.0 < 256 << 10;
@@ -84,9 +85,12 @@ impl Modules {
     }
 
     pub fn is_code(&mut self, address: u64) -> bool {
-        if !self.is_listed(address) && self.listed.is_none_or(|at| at.elapsed() > LISTING_INTERVAL) {
+        if !self.is_listed(address) && self.listed.is_none_or(|at| at.elapsed() > LISTING_INTERVAL)
+        {
             let list = Glance::open("/proc/self/maps".as_ref()).map(|it| it.read(MAX_LIST_BYTES));
-            self.mappings = parse_mappings(&String::from_utf8_lossy(&list.map_or(Vec::new(), Result::unwrap_or_default)));
+            self.mappings = parse_mappings(&String::from_utf8_lossy(
+                &list.map_or(Vec::new(), Result::unwrap_or_default),
+            ));
             self.listed = Some(Instant::now());
         }
         self.is_listed(address)

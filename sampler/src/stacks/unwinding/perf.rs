@@ -4,16 +4,16 @@
 
 use std::io;
 use std::os::fd::{FromRawFd as _, OwnedFd};
-use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{Acquire, Release};
 
 use memmap2::{MmapOptions, MmapRaw};
 use perf_event_open_sys::bindings as sys;
 
-use super::Snapshot;
-use super::memory::STACK_BYTES;
 use crate::clock::MILLISECOND_NS;
 use crate::os;
+use crate::stacks::Snapshot;
+use crate::stacks::memory::STACK_BYTES;
 
 const PERIOD_NS: u64 = 2 * MILLISECOND_NS;
 /// Room for two samples. It is locked memory, of which a user has 516 KiB for each core.
@@ -63,7 +63,8 @@ impl Ring {
         let page = self.0.as_mut_ptr().cast::<sys::perf_event_mmap_page>();
         // SAFETY: the mapping starts with this page, whose two positions are shared as atomics.
         let [head, tail] = unsafe {
-            [&raw mut (*page).data_head, &raw mut (*page).data_tail].map(|it| AtomicU64::from_ptr(it))
+            [&raw mut (*page).data_head, &raw mut (*page).data_tail]
+                .map(|it| AtomicU64::from_ptr(it))
         };
         let data = self.0.as_ptr().wrapping_add(os::page_bytes() as usize);
         // SAFETY: it is aligned and within the ring, and the kernel leaves what is unread alone.
@@ -79,7 +80,8 @@ impl Ring {
         let snapshot = newest.and_then(|at| {
             let field = |index: u64| word(at + 8 * index);
             let count = u64::from(REGISTERS.count_ones());
-            let room_bytes = (field(1) == u64::from(sys::PERF_SAMPLE_REGS_ABI_64)).then(|| field(2 + count))?;
+            let room_bytes =
+                (field(1) == u64::from(sys::PERF_SAMPLE_REGS_ABI_64)).then(|| field(2 + count))?;
             let used_bytes = field(3 + count + room_bytes / 8).min(room_bytes);
             let words = (0..used_bytes / 8).map(|index| field(3 + count + index));
             Some(Snapshot {

@@ -17,7 +17,7 @@ use elf::symbol::SymbolTable;
 use elf::{ElfStream, abi};
 use gimli::UnwindSection as _;
 
-use super::memory::Memory;
+use crate::stacks::memory::Memory;
 
 /// A module's headers and build id lie within this much of its start.
 pub const HEAD_BYTES: usize = 1024;
@@ -102,7 +102,8 @@ impl Image {
                 it.st_symtype() == abi::STT_FUNC && address.wrapping_sub(it.st_value) < it.st_size
             });
             let strings = StringTable::new(strings);
-            let named = covering.filter_map(|it| Some((it.st_value, strings.get(it.st_name as usize).ok()?)));
+            let named = covering
+                .filter_map(|it| Some((it.st_value, strings.get(it.st_name as usize).ok()?)));
             // Of a function's aliases, the one that programs call it by.
             named.min_by_key(|(_, name)| (name.starts_with("__"), name.len()))
         })
@@ -114,9 +115,15 @@ impl Image {
         let bases = gimli::BaseAddresses::default()
             .set_eh_frame(entries.addresses.start)
             .set_eh_frame_hdr(index.addresses.start);
-        let index = gimli::EhFrameHdr::new(&index.bytes, gimli::LittleEndian).parse(&bases, 8).ok()?;
+        let index =
+            gimli::EhFrameHdr::new(&index.bytes, gimli::LittleEndian).parse(&bases, 8).ok()?;
         let entries = gimli::EhFrame::new(&entries.bytes, gimli::LittleEndian);
-        let entry = index.table()?.fde_for_address(&entries, &bases, address, gimli::EhFrame::cie_from_offset);
+        let entry = index.table()?.fde_for_address(
+            &entries,
+            &bases,
+            address,
+            gimli::EhFrame::cie_from_offset,
+        );
         Some(entry.ok()?.initial_address())
     }
 }

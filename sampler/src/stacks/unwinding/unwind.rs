@@ -5,9 +5,9 @@ use std::rc::Rc;
 use framehop::{ExplicitModuleSectionInfo, FrameAddress, Unwinder as _};
 
 use super::image::Bytes;
-use super::memory::Memory;
 use super::modules::{Loaded, Modules};
-use super::{Snapshot, StackFrame, Unwound};
+use crate::stacks::memory::Memory;
+use crate::stacks::{Snapshot, StackFrame, Unwound};
 
 const MAX_FRAMES: usize = 64;
 /// A frame pointer that is not known. Unlike 0, it does not pass for the end of the stack.
@@ -88,14 +88,18 @@ impl Unwinder {
         self.modules.doubt();
         let mut unwound = Unwound::default();
         let mut address = FrameAddress::InstructionPointer(snapshot.pc);
-        let mut registers = registers(snapshot.pc, snapshot.sp, snapshot.others.unwrap_or([UNKNOWN, 0]));
-        while unwound.frames.len() < MAX_FRAMES && self.modules.is_code(address.address_for_lookup()) {
+        let mut registers =
+            registers(snapshot.pc, snapshot.sp, snapshot.others.unwrap_or([UNKNOWN, 0]));
+        while unwound.frames.len() < MAX_FRAMES
+            && self.modules.is_code(address.address_for_lookup())
+        {
             let (pc, before) = (address.address_for_lookup(), registers);
             self.add_tables_for(pc, memory);
             let location = self.modules.locate(pc, memory);
             let start = pc - u64::from(location.offset);
             let mut read = |address| snapshot.word(address).ok_or(());
-            let caller = self.tables.unwind_frame(address, &mut registers, &mut self.cache, &mut read);
+            let caller =
+                self.tables.unwind_frame(address, &mut registers, &mut self.cache, &mut read);
             unwound.frames.push(StackFrame { location, base: registers.sp() });
             let lacks_registers = frame_pointer(&before) == UNKNOWN;
             let caller = match caller {
@@ -105,10 +109,19 @@ impl Unwinder {
                     break;
                 }
                 Err(_) if lacks_registers => {
-                    let is_ours = |call: &Call| !matches!(call, Call::To(target) if *target != start);
-                    let Some((record, [fp, caller], _)) = self.find_record(snapshot, before.sp(), memory, is_ours) else { break };
+                    let is_ours =
+                        |call: &Call| !matches!(call, Call::To(target) if *target != start);
+                    let Some((record, [fp, caller], _)) =
+                        self.find_record(snapshot, before.sp(), memory, is_ours)
+                    else {
+                        break;
+                    };
                     registers = self::registers(caller, record + 16, [fp, caller]);
-                    unwound.frames.last_mut().into_iter().for_each(|frame| frame.base = record + 16);
+                    unwound
+                        .frames
+                        .last_mut()
+                        .into_iter()
+                        .for_each(|frame| frame.base = record + 16);
                     unwound.is_guessed = true;
                     caller
                 }
@@ -130,19 +143,31 @@ impl Unwinder {
     ) -> Option<(u64, [u64; 2], Call)> {
         (sp.next_multiple_of(16)..sp + SEARCH_BYTES).step_by(16).find_map(|record| {
             let (fp, caller) = (snapshot.word(record)?, snapshot.word(record + 8)? & ADDRESS_BITS);
-            let is_chained = cfg!(target_arch = "x86_64") || fp > record && snapshot.word(fp).is_some();
-            let call = (is_chained && self.modules.is_listed(caller)).then(|| call_before(caller, memory))??;
+            let is_chained =
+                cfg!(target_arch = "x86_64") || fp > record && snapshot.word(fp).is_some();
+            let call = (is_chained && self.modules.is_listed(caller))
+                .then(|| call_before(caller, memory))??;
             is_wanted(&call).then_some((record, [fp, caller], call))
         })
     }
 
     /// On aarch64, `ioctl` and `syscall` keep their return address in a register that we lack. The
     /// nearest frame record is their caller's, and the call that made it says who that is.
-    fn follow_records(&mut self, snapshot: &Snapshot, sp: u64, memory: &Memory, unwound: &mut Unwound) {
-        let Some((mut record, _, call)) = self.find_record(snapshot, sp, memory, |_| true) else { return };
+    fn follow_records(
+        &mut self,
+        snapshot: &Snapshot,
+        sp: u64,
+        memory: &Memory,
+        unwound: &mut Unwound,
+    ) {
+        let Some((mut record, _, call)) = self.find_record(snapshot, sp, memory, |_| true) else {
+            return;
+        };
         unwound.is_guessed = true;
         if let Call::To(start) = call {
-            unwound.frames.push(StackFrame { location: self.modules.locate(start, memory), base: record });
+            unwound
+                .frames
+                .push(StackFrame { location: self.modules.locate(start, memory), base: record });
         }
         while let Some((next, caller)) = snapshot.word(record).zip(snapshot.word(record + 8))
             && next > record
@@ -184,7 +209,12 @@ impl Unwinder {
             text_segment: None,
         };
         let addresses = loaded.addresses.clone();
-        self.tables.add_module(framehop::Module::new(String::new(), addresses.clone(), addresses.start, sections));
+        self.tables.add_module(framehop::Module::new(
+            String::new(),
+            addresses.clone(),
+            addresses.start,
+            sections,
+        ));
         added.push(loaded);
     }
 }
@@ -213,7 +243,9 @@ mod tests {
     fn a_sleeper_with_no_frame_pointer_and_no_link_register_still_gives_its_callers() {
         let memory = Memory::open().unwrap();
         let unwound = Unwinder::default().unwind(&sleeper(&memory), &memory);
-        let names = Vec::from_iter(unwound.frames.iter().map(|it| it.location.function.name.rsplit("::").next().unwrap()));
+        let names = Vec::from_iter(
+            unwound.frames.iter().map(|it| it.location.function.name.rsplit("::").next().unwrap()),
+        );
         assert_eq!(names[1], "sleeper", "{names:?}");
         assert!(names[2].starts_with("a_sleeper_with"), "{names:?}");
     }

@@ -9,10 +9,10 @@ use std::os::fd::{AsRawFd as _, BorrowedFd};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicI32, AtomicU8};
 
-use super::memory::{Memory, STACK_BYTES};
-use super::{Snapshot, task};
 use crate::os;
 use crate::signals::SignalHandler;
+use crate::stacks::memory::{Memory, STACK_BYTES};
+use crate::stacks::{Snapshot, task};
 
 /// It is ignored by default, so one that comes after our handler has gone does nothing.
 const SIGNAL: c_int = libc::SIGURG;
@@ -75,19 +75,19 @@ pub struct Timer {
     tid: u32,
     id: c_int,
     handler: SignalHandler,
+    /// The first look at a thread only gives it a chance to show that it blocks signals.
+    has_looked: bool,
 }
 
-fn is_blocked_in(tid: u32) -> bool {
+pub fn is_blocked_in(tid: u32) -> bool {
     let mask = task::status(tid, "SigBlk").and_then(|hex| u64::from_str_radix(&hex, 16).ok());
     mask.is_none_or(|mask| mask >> (SIGNAL - 1) & 1 == 1)
 }
 
 impl Timer {
     pub fn follow(tid: u32) -> Result<Self, &'static str> {
-        if is_blocked_in(tid) {
-            return Err("the thread blocks SIGURG");
-        }
-        let handler = SignalHandler::install_if_unused(SIGNAL, copy_own_stack).ok_or("the app uses SIGURG")?;
+        let handler = SignalHandler::install_if_unused(SIGNAL, copy_own_stack)
+            .ok_or("the app uses SIGURG")?;
         let mut id: c_int = 0;
         // SAFETY: all zeroes is a valid event, and both pointers are valid. This is the kernel's own
         // call, since older C libraries have theirs in a library of its own.
@@ -97,7 +97,9 @@ impl Timer {
             event.sigev_notify_thread_id = tid as c_int;
             libc::syscall(libc::SYS_timer_create, os::cpu_clock_of_thread(tid), &event, &mut id)
         };
-        (result == 0).then_some(Self { tid, id, handler }).ok_or("no timer could be made")
+        (result == 0)
+            .then_some(Self { tid, id, handler, has_looked: false })
+            .ok_or("no timer could be made")
     }
 
     /// The stack that was asked for last time, if it has come. It asks for the next.
@@ -106,13 +108,20 @@ impl Timer {
             IDLE => None,
             READY => {
                 // SAFETY: no handler writes until the state is `WANTED` again.
-                let (&[pc, sp, fp, lr, copied], stack) = unsafe { (&*MAILBOX.words.get(), &*MAILBOX.stack.get()) };
+                let (&[pc, sp, fp, lr, copied], stack) =
+                    unsafe { (&*MAILBOX.words.get(), &*MAILBOX.stack.get()) };
                 MAILBOX.state.store(IDLE, Release);
-                Some(Snapshot { pc, sp, others: Some([fp, lr]), bytes: stack[..copied as usize].to_vec() })
+                Some(Snapshot {
+                    pc,
+                    sp,
+                    others: Some([fp, lr]),
+                    bytes: stack[..copied as usize].to_vec(),
+                })
             }
             _ => return None,
         };
         if let Ok(file) = memory.descriptor()
+            && std::mem::replace(&mut self.has_looked, true)
             && self.handler.is_in_place()
             && !is_blocked_in(self.tid)
         {
