@@ -1,5 +1,6 @@
 //! One look at a presenting thread: what it does or, if it waits for another, what that one does.
 
+use std::collections::BTreeMap;
 use std::io;
 
 use super::calls::Kind;
@@ -9,10 +10,12 @@ use super::partner::{Survey, Threads};
 use super::unwinding::{Running, Unwinder};
 use super::{Snapshot, Unwound, task};
 use crate::model::{Activity, SourceState, ThreadSample};
+use crate::os;
 use crate::settings::Stacks;
 
 /// A chain of waits is followed through this many threads.
 const MAX_CHAIN: usize = 4;
+const MAX_KEPT_PLACES: usize = 64;
 
 /// The presenter first, and then each thread that the one before waits for. One that runs has no place.
 pub struct Chain {
@@ -31,24 +34,41 @@ pub struct Inspector {
 struct Reader {
     memory: Memory,
     unwinder: Unwinder,
+    /// Each thread's last place, with its CPU time then. While that stands still, so does its stack.
+    places: BTreeMap<u32, (u64, Place)>,
 }
 
 impl Reader {
     fn look(&mut self, tid: u32) -> io::Result<Option<Place>> {
         let Some(wait) = task::wait(tid)? else { return Ok(None) };
+        let cpu_ns = os::cpu_ns_of_thread(tid).unwrap_or(0);
+        if let Some((_, place)) =
+            self.places.get(&tid).filter(|it| it.0 == cpu_ns && it.1.wait == wait)
+        {
+            return Ok(Some(place.clone()));
+        }
         let bytes = self.memory.read(wait.sp, STACK_BYTES);
         // If it has woken meanwhile, the copy is of no one moment.
         if task::wait(tid)?.as_ref() != Some(&wait) {
             return Ok(None);
         }
         let snapshot = Snapshot { pc: wait.pc, sp: wait.sp, others: None, bytes };
-        Ok(Some(Place { wait, unwound: self.unwinder.unwind(&snapshot, &self.memory) }))
+        let place = Place { wait, unwound: self.unwinder.unwind(&snapshot, &self.memory) };
+        if self.places.len() == MAX_KEPT_PLACES {
+            self.places.clear();
+        }
+        self.places.insert(tid, (cpu_ns, place.clone()));
+        Ok(Some(place))
     }
 }
 
 impl Inspector {
     pub fn new(mode: Stacks) -> io::Result<Self> {
-        let reader = Reader { memory: Memory::open()?, unwinder: Unwinder::default() };
+        let reader = Reader {
+            memory: Memory::open()?,
+            unwinder: Unwinder::default(),
+            places: BTreeMap::new(),
+        };
         Ok(Self { mode, reader, running: Running::new(mode), threads: Threads::default() })
     }
 
@@ -128,7 +148,7 @@ impl Inspector {
     /// The same with its stack. Only one thread at a time `may_follow` one that runs.
     pub fn sample(&mut self, chain: &Chain, may_follow: bool) -> ThreadSample {
         let mut sample = self.spot_check(chain);
-        let Reader { memory, unwinder } = &mut self.reader;
+        let Reader { memory, unwinder, .. } = &mut self.reader;
         let (first, (tid, last)) = (&chain.links[0].1, &chain.links[chain.links.len() - 1]);
         if matches!(sample.activity, Activity::Resting) {
             return sample;

@@ -16,9 +16,9 @@ mod unwinding;
 #[path = "no_unwinding.rs"]
 mod unwinding;
 
-use std::sync::Arc;
+use std::sync::{Arc, mpsc};
 
-use crossbeam_channel::{Receiver, Sender};
+use crossbeam_channel::Receiver;
 pub use names::demangle;
 
 use crate::builder::BatchBuilder;
@@ -62,13 +62,14 @@ enum News {
 
 /// The sampler's end. Dropping it stops the thread.
 pub(crate) struct Watcher {
-    modes: Sender<Stacks>,
+    /// The standard library's, which does not spin before each of the thread's many short sleeps.
+    modes: mpsc::Sender<Stacks>,
     news: Receiver<News>,
 }
 
 impl Watcher {
     pub fn start(mode: Stacks) -> Self {
-        let (modes, inbox) = crossbeam_channel::unbounded();
+        let (modes, inbox) = mpsc::channel();
         let (outbox, news) = crossbeam_channel::unbounded();
         let tell = move |news| {
             if outbox.len() < MAX_UNREAD {

@@ -3,9 +3,8 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::hash::BuildHasher as _;
 use std::io;
+use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::Duration;
-
-use crossbeam_channel::{Receiver, RecvTimeoutError};
 
 use super::inspector::{Chain, Inspector};
 use super::partner::Survey;
@@ -18,6 +17,8 @@ use crate::settings::Stacks;
 
 /// Samples come this often at first, and ever less often while nothing changes.
 const INTERVAL_NS: [u64; 2] = [3 * MILLISECOND_NS, 200 * MILLISECOND_NS];
+/// An idle app should stay idle, so a rest gets to this interval at once.
+const RESTING_INTERVAL_NS: u64 = 40 * MILLISECOND_NS;
 /// A frame is sampled from a little over the pace, but within these ages.
 const LATE_NS: [u64; 2] = [12 * MILLISECOND_NS, 200 * MILLISECOND_NS];
 const ASSUMED_PACE_NS: u64 = SECOND_NS / 60;
@@ -50,7 +51,13 @@ struct Late {
 
 impl Late {
     fn interval_ns(&self) -> u64 {
-        ((self.latest.end_ns - self.unchanged_since_ns) / 24).clamp(INTERVAL_NS[0], INTERVAL_NS[1])
+        let age_ns = self.latest.end_ns - self.unchanged_since_ns;
+        let resting_ns = if self.latest.activity == Activity::Resting {
+            age_ns.min(RESTING_INTERVAL_NS)
+        } else {
+            0
+        };
+        (age_ns / 24).max(resting_ns).clamp(INTERVAL_NS[0], INTERVAL_NS[1])
     }
 }
 
@@ -164,7 +171,9 @@ impl<Tell: Fn(News)> Watcher<Tell> {
                 // The thread has ended, or the process is out of descriptors.
                 Err(_) => watched.late = None,
             }
-            is_drawing |= now_ns.saturating_sub(beat.present_ns) < SECOND_NS;
+            let is_resting =
+                watched.late.as_ref().is_some_and(|it| it.latest.activity == Activity::Resting);
+            is_drawing |= now_ns.saturating_sub(beat.present_ns) < SECOND_NS && !is_resting;
             self.by_thread.insert(beat.tid, watched);
         }
         if self
