@@ -111,7 +111,10 @@ int main(void) {
     tilescope_summary summary = {0};
     assert(tilescope_get_summary(&summary) && summary.frames == 1 && isnan(summary.fps));
     assert(summary.bound == TILESCOPE_BOUND_UNKNOWN && summary.hitches == 0);
-    assert(offsetof(tilescope_summary, active_fps) == 120 && isnan(summary.active_fps) && summary.idle_seconds == 0);
+    // A size of 0 means the first release's struct, which ends before this field.
+    assert(offsetof(tilescope_summary, active_fps) == 120 && summary.active_fps == 0);
+    summary.size = sizeof summary;
+    assert(tilescope_get_summary(&summary) && isnan(summary.active_fps) && summary.idle_seconds == 0);
     REPORTS(tilescope_get_summary(NULL), "NULL");
     tilescope_figures_json(text, sizeof text);
     puts(text);
