@@ -239,14 +239,19 @@ mod tests {
         Snapshot { pc, sp, others: None, bytes: memory.read(sp, STACK_BYTES) }
     }
 
+    /// The test itself may be inlined into its harness.
+    #[inline(never)]
+    fn caller(memory: &Memory) -> Snapshot {
+        std::hint::black_box(sleeper(memory))
+    }
+
     #[test]
     fn a_sleeper_with_no_frame_pointer_and_no_link_register_still_gives_its_callers() {
         let memory = Memory::open().unwrap();
-        let unwound = Unwinder::default().unwind(&sleeper(&memory), &memory);
+        let unwound = Unwinder::default().unwind(&caller(&memory), &memory);
         let names = Vec::from_iter(
             unwound.frames.iter().map(|it| it.location.function.name.rsplit("::").next().unwrap()),
         );
-        assert_eq!(names[1], "sleeper", "{names:?}");
-        assert!(names[2].starts_with("a_sleeper_with"), "{names:?}");
+        assert_eq!(names[1..3], ["sleeper", "caller"], "{names:?}");
     }
 }
