@@ -90,7 +90,9 @@ impl BatchBuilder {
 
     #[inline]
     pub fn span(&mut self, span: Span) {
-        if self.has_room(self.batch.spans.len()) {
+        // One with no name has been counted as lost already.
+        let is_counted = span.name == OVERFLOW_NAME && self.batch.spans.len() >= MAX_ITEMS;
+        if !is_counted && self.has_room(self.batch.spans.len()) {
             self.batch.spans.push(span);
         }
     }
@@ -253,5 +255,24 @@ impl BatchBuilder {
         sorting::sort_by_key(&mut batch.frames, |frame| frame.end_ns);
         sorting::sort_by_key(&mut batch.marks, |mark| mark.time_ns);
         batch
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_block_with_no_room_for_its_name_or_itself_is_one_loss() {
+        const BLOCKS: usize = MAX_ITEMS + 1000;
+        let mut builder = BatchBuilder::new(0);
+        for number in 0..BLOCKS {
+            let name = builder.name(format!("n{number}").as_bytes());
+            builder.span(Span { name, ..Span::default() });
+        }
+        let batch = builder.finish(1);
+        let kept = batch.spans.iter().filter(|span| span.name != OVERFLOW_NAME).count();
+        let lost: u64 = batch.events.iter().map(|loss| loss.count).sum();
+        assert_eq!((kept, lost as usize), (MAX_NAMES - 1, BLOCKS - kept));
     }
 }
