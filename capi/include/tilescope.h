@@ -281,6 +281,17 @@ void tilescope_set_view(uint32_t view);
 // Hides the overlay, or brings back the view that it last showed. A signal handler may call this.
 void tilescope_toggle(void);
 
+// Starts an explanation: for up to 10 s, frames are trials that measure what each program and pass
+// costs. The result goes to the Frame panel and the summary's JSON. Returns false if sampling is
+// off, or one is under way.
+bool tilescope_explain(void);
+
+// Whether an explanation has been asked for, and its result is not yet in the summary.
+bool tilescope_is_explaining(void);
+
+// Ends the explanation that is under way, if one is.
+void tilescope_cancel_explanation(void);
+
 // What last went wrong in a call on this thread, or NULL. It is valid until the next failure there.
 const char *tilescope_last_error(void);
 
@@ -402,6 +413,15 @@ static inline uint32_t tilescope_view_off_(void) {
 #define tilescope_view tilescope_view_off_
 #define tilescope_set_view(...) ((void)sizeof(tilescope_set_view(__VA_ARGS__), 0))
 #define tilescope_toggle() ((void)sizeof(tilescope_toggle(), 0))
+static inline bool tilescope_explain_off_(void) {
+    return 0;
+}
+#define tilescope_explain tilescope_explain_off_
+static inline bool tilescope_is_explaining_off_(void) {
+    return 0;
+}
+#define tilescope_is_explaining tilescope_is_explaining_off_
+#define tilescope_cancel_explanation() ((void)sizeof(tilescope_cancel_explanation(), 0))
 static inline const char *tilescope_last_error_off_(void) {
     return NULL;
 }

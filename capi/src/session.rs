@@ -116,6 +116,26 @@ pub extern "C" fn tilescope_toggle() {
     tilescope::toggle();
 }
 
+/// Starts an explanation: for up to 10 s, frames are trials that measure what each program and pass
+/// costs. The result goes to the Frame panel and the summary's JSON. Returns false if sampling is
+/// off, or one is under way.
+#[unsafe(no_mangle)]
+pub extern "C" fn tilescope_explain() -> bool {
+    contained("tilescope_explain", tilescope::explain)
+}
+
+/// Whether an explanation has been asked for, and its result is not yet in the summary.
+#[unsafe(no_mangle)]
+pub extern "C" fn tilescope_is_explaining() -> bool {
+    tilescope::is_explaining()
+}
+
+/// Ends the explanation that is under way, if one is.
+#[unsafe(no_mangle)]
+pub extern "C" fn tilescope_cancel_explanation() {
+    tilescope::cancel_explanation();
+}
+
 /// What last went wrong in a call on this thread, or NULL. It is valid until the next failure there.
 #[unsafe(no_mangle)]
 pub extern "C" fn tilescope_last_error() -> *const c_char {

@@ -5,8 +5,9 @@
 #[path = "../src/city.rs"]
 mod city;
 #[allow(dead_code)]
-#[path = "../src/gles.rs"]
+#[path = "../src/gles/mod.rs"]
 mod gles;
+#[allow(dead_code)]
 #[path = "../src/scene.rs"]
 mod scene;
 
@@ -25,15 +26,18 @@ fn main() -> anyhow::Result<()> {
     let _context = egl::Context::new(SIZE_PX);
     // SAFETY: the context is current to the end.
     let (mut overlay, renderer) = unsafe {
-        let gl = glow::Context::from_loader_function_cstr(egl::get_proc_address);
-        (tilescope::Overlay::new(egl::get_proc_address), gles::Renderer::new(gl)?)
+        (
+            tilescope::Overlay::new(egl::get_proc_address),
+            gles::Renderer::new(egl::get_proc_address)?,
+        )
     };
     for scene in [Scene::Fill, Scene::City] {
-        let moment = Moment { scene, shadows: true, seconds: 0.0, cars: Vec::new() };
+        let moment =
+            Moment { scene, shadows: true, mistakes: Vec::new(), seconds: 0.0, cars: Vec::new() };
         let mut finished_ms = |gpu_blocks| {
             tilescope::set("gpu_blocks", gpu_blocks).expect("a valid setting");
             let start = Instant::now();
-            renderer.draw(&mut overlay, SIZE_PX, &moment);
+            renderer.draw(&mut overlay, SIZE_PX, &moment).expect("a scene with nothing to set up");
             renderer.finish();
             let elapsed_ms = start.elapsed().as_secs_f64() * 1e3;
             overlay.begin_frame();

@@ -6,6 +6,7 @@
 mod city;
 #[path = "../src/with_wgpu/renderer.rs"]
 mod renderer;
+#[allow(dead_code)]
 #[path = "../src/scene.rs"]
 mod scene;
 #[path = "../src/with_wgpu/textures.rs"]
@@ -38,7 +39,13 @@ fn main() -> anyhow::Result<()> {
     let target = Target::new(format, SIZE_PX[0], SIZE_PX[1]).depth_stencil(renderer::DEPTH);
     let mut renderer = renderer::Renderer::new(&device, &queue, format);
     let mut overlay = Overlay::new(&device, &queue);
-    let moment = Moment { scene: Scene::Fill, shadows: false, seconds: 0.0, cars: Vec::new() };
+    let moment = Moment {
+        scene: Scene::Fill,
+        shadows: false,
+        mistakes: Vec::new(),
+        seconds: 0.0,
+        cars: Vec::new(),
+    };
     let wait = || device.poll(wgpu::PollType::wait_indefinitely()).expect("the device works");
 
     let mut waited_ms = |gpu_blocks| {

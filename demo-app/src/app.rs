@@ -31,7 +31,7 @@ impl App {
             let overlay = Overlay::new(&get_proc_address);
             // Optional: with this loader, the app's GL calls are timed too.
             let loader = tilescope::timed_loader(&get_proc_address);
-            (overlay, Renderer::new(glow::Context::from_loader_function_cstr(loader))?)
+            (overlay, Renderer::new(loader)?)
         };
         Ok(Self { overlay, renderer, world: World::new(scene, fps)? })
     }
@@ -48,7 +48,7 @@ impl App {
         let moment = self.world.update();
         let triangles = {
             block!("render");
-            self.renderer.draw(&mut self.overlay, size_px, &moment)
+            self.renderer.draw(&mut self.overlay, size_px, &moment)?
         };
         counter!("triangles", triangles);
 

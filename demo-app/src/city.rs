@@ -89,6 +89,14 @@ pub fn dust() -> Vec<Vertex> {
     (0..TRIANGLES).flat_map(corners).collect()
 }
 
+/// A level square that floods the streets.
+pub fn water() -> Vec<Vertex> {
+    let mut vertices = Vec::new();
+    add_box(&mut vertices, Vec3::Y * 0.4, vec3(336.0, 0.0, 336.0), Vec4::ZERO);
+    vertices.truncate(6);
+    vertices
+}
+
 /// One triangle that covers the screen.
 pub fn screen() -> Vec<Vertex> {
     vec![point(-1.0, -1.0, 0.0), point(3.0, -1.0, 0.0), point(-1.0, 3.0, 0.0)]

@@ -23,7 +23,7 @@ use scene::Scene;
 
 /// Shows the Tilescope overlay on a small 3D scene.
 ///
-/// Keys: F1 hides or shows the overlay, F2 switches between the HUD and the full view, 1 to 5 pick
+/// Keys: F1 hides or shows the overlay, F2 switches between the HUD and the full view, 1 to 6 pick
 /// a scene, M adds a mark, G switches GPU blocks on or off, R resets the statistics, Escape quits.
 #[derive(Parser)]
 #[command(name = "tilescope-demo", version)]

@@ -7,12 +7,20 @@ use anyhow::Result;
 use clap::ValueEnum as _;
 use tilescope::{Tunable, block, mark};
 
-use crate::scene::{Moment, Scene};
+use crate::scene::{Mistake, Moment, Scene};
 use crate::traffic::Traffic;
 
 const HITCH_PERIOD: Duration = Duration::from_secs(2);
 /// In the order of [`Scene`].
-const SCENE_NAMES: [&str; 5] = ["city", "fill", "geometry", "cpu", "hitch"];
+const SCENE_NAMES: [&str; 6] = ["city", "fill", "geometry", "cpu", "hitch", "wasteful"];
+const MENDS: [(Mistake, &str); 6] = [
+    (Mistake::NoClear, "mend_clear"),
+    (Mistake::DepthStored, "mend_depth"),
+    (Mistake::PassSplit, "mend_split"),
+    (Mistake::Stall, "mend_stall"),
+    (Mistake::BusyWrite, "mend_upload"),
+    (Mistake::DearWater, "mend_water"),
+];
 
 /// What can be edited while the demo runs, as in `tilescope ctl tune shadows off`.
 struct Tunables {
@@ -21,6 +29,7 @@ struct Tunables {
     physics_ms: Tunable<f64>,
     hitch_ms: Tunable<i64>,
     hitch_block: Tunable<Arc<str>>,
+    mends: [(Mistake, Tunable<bool>); 6],
 }
 
 pub struct World {
@@ -49,6 +58,7 @@ impl World {
                 physics_ms: Tunable::float("physics_ms", 25.0, 0.0..=100.0),
                 hitch_ms: Tunable::int("hitch_ms", 100, 0..=1000),
                 hitch_block: Tunable::text("hitch_block", "load_map"),
+                mends: MENDS.map(|(mistake, name)| (mistake, Tunable::bool(name, false))),
             },
             traffic: Traffic::start()?,
             start,
@@ -69,7 +79,8 @@ impl World {
             self.load_the_cpu();
             self.traffic.advance(seconds)
         };
-        Moment { scene, shadows: self.tunables.shadows.get(), seconds, cars }
+        let mistakes = self.tunables.mends.iter().filter(|it| !it.1.get()).map(|it| it.0).collect();
+        Moment { scene, shadows: self.tunables.shadows.get(), mistakes, seconds, cars }
     }
 
     pub fn keep_pace(&mut self) {

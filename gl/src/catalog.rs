@@ -8,9 +8,9 @@ use tilescope_sampler::clock::{self, SECOND_NS};
 use tilescope_sampler::model::{MAX_GL_OBJECTS, Program, RenderTarget, Text};
 use tilescope_sampler::{process, recording};
 
-use crate::lock;
 use crate::objects::Storage;
 use crate::recent::Recent;
+use crate::{formats, lock};
 
 /// How often an object in use is defined again, while new ones push others out of the catalog.
 const REPEAT_NS: u64 = 5 * SECOND_NS;
@@ -57,7 +57,7 @@ pub fn target_id(framebuffer: u32, storage: Storage) -> u32 {
     let &mut (id, ref mut told) =
         ids.get_or_insert_with((framebuffer, storage), || (next_id(), Told::default()));
     let define = || {
-        let ([width_px, height_px], format) = (storage.size_px, format_name(storage.format));
+        let ([width_px, height_px], format) = (storage.size_px, formats::name(storage.format));
         recording::define_render_target(&RenderTarget {
             id,
             framebuffer,
@@ -153,19 +153,4 @@ impl Glsl {
         *used = self.uses;
         Some(program)
     }
-}
-
-fn format_name(format: u32) -> Text {
-    macro_rules! names {
-        ($($name:ident)*) => {
-            match format {
-                0 => "".into(),
-                $(glow::$name => stringify!($name).into(),)*
-                _ => format!("0x{format:04X}").into(),
-            }
-        };
-    }
-    names!(RGBA RGB BGRA RGBA8 RGB8 RG8 R8 RGB565 RGBA4 RGB5_A1 RGB10_A2 SRGB8_ALPHA8 RGBA16F RGB16F
-        RG16F R16F RGBA32F RG32F R32F R11F_G11F_B10F DEPTH_COMPONENT DEPTH_COMPONENT16
-        DEPTH_COMPONENT24 DEPTH_COMPONENT32F DEPTH24_STENCIL8 DEPTH32F_STENCIL8 STENCIL_INDEX8)
 }

@@ -7,15 +7,21 @@
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, Weak};
 
+use tilescope_sampler::model::{Allocation, Memory};
+use tilescope_sampler::passes::Attachment;
+
 use crate::catalog::{KnownProgram, ProgramUse};
+use crate::features::Features;
 use crate::lock;
-use crate::objects::{Framebuffer, ImageName, Images, Storage};
+use crate::objects::{Buffer, Extent, Framebuffer, ImageName, ImageState, Images, Storage, new_id};
 use crate::queries::{ContextKey, Queries};
 use crate::recent::Recent;
+use crate::shaders::Shaders;
 use crate::window::Window;
 
 /// Nothing says when a met context is destroyed, so only those met last are kept.
 const MAX_MET: usize = 64;
+const LISTED_OBJECTS: usize = 24;
 
 /// The latest is last.
 static MET: Mutex<Vec<(ContextKey, Arc<Context>)>> = Mutex::new(Vec::new());
@@ -25,8 +31,12 @@ static GROUPS_WITH_HIDDEN_WRITES: AtomicUsize = AtomicUsize::new(0);
 struct ShareGroup {
     images: Images,
     programs: Recent<u32, KnownProgram>,
+    shaders: Recent<u32, Shaders, 2048>,
+    buffers: Recent<u32, Buffer>,
     /// Whether it has mapped a buffer for good, so that the app can write to it with no GL call.
     has_hidden_writes: bool,
+    /// Its contexts that have drawn or attached an image. Toolkits share with one that never does.
+    users: u32,
 }
 
 impl Drop for ShareGroup {
@@ -46,6 +56,8 @@ struct Own {
     framebuffers: Recent<u32, Framebuffer>,
     window: Weak<Window>,
     condition: Option<[u32; 2]>,
+    features: Option<Arc<Features>>,
+    is_user: bool,
 }
 
 #[derive(Default)]
@@ -83,6 +95,15 @@ impl Context {
         Arc::clone(&lock(&self.own).group)
     }
 
+    /// It may read what the others of its group draw.
+    pub(crate) fn note_use(&self) {
+        let own = &mut *lock(&self.own);
+        if !std::mem::replace(&mut own.is_user, true) {
+            let users = &mut lock(&own.group).users;
+            *users = users.saturating_add(1);
+        }
+    }
+
     /// The one that it last drew a frame for.
     pub(crate) fn window(&self) -> Option<Arc<Window>> {
         lock(&self.own).window.upgrade()
@@ -102,19 +123,110 @@ impl Context {
         *condition = new.and(condition.or(new));
     }
 
-    pub(crate) fn allocate(&self, name: ImageName, storage: Storage) {
-        let image = lock(&self.group()).images.get(name);
-        *lock(&image) = Some(storage);
+    /// A handle may be used again for a context of another version.
+    pub(crate) fn features(&self, queries: &Queries) -> Arc<Features> {
+        let version_text = queries.text(glow::VERSION);
+        let known = lock(&self.own).features.clone().filter(|it| it.version_text == version_text);
+        let features = known.unwrap_or_else(|| Arc::new(Features::of_current_context(queries)));
+        Arc::clone(lock(&self.own).features.insert(features))
     }
 
-    pub(crate) fn attach(&self, framebuffer: u32, point: u32, name: ImageName, level: i32) {
+    pub(crate) fn allocate(&self, name: ImageName, new: Extent) {
+        let image = lock(&self.group()).images.get(name);
+        let extent = &mut lock(&image).extent;
+        let has_mipmaps = new.has_mipmaps || extent.has_mipmaps && extent.storage == new.storage;
+        *extent = Extent { has_mipmaps, ..if new.storage.is_some() { new } else { *extent } };
+    }
+
+    pub(crate) fn with_image<T>(
+        &self,
+        name: ImageName,
+        work: impl FnOnce(&ImageState) -> T,
+    ) -> Option<T> {
+        lock(&self.group()).images.known(name).map(|image| work(&lock(image)))
+    }
+
+    pub(crate) fn new_buffer(&self, name: u32, bytes: u64, small_data: &[u8]) {
+        let group = self.group();
+        let (buffers, new) =
+            (&mut lock(&group).buffers, || Buffer { id: new_id(), bytes, small_data: [].into() });
+        let buffer = buffers.get_or_insert_with(name, new);
+        buffer.bytes = bytes;
+        if *buffer.small_data != *small_data {
+            buffer.small_data = small_data.into();
+        }
+    }
+
+    pub(crate) fn with_buffer<T>(
+        &self,
+        name: u32,
+        work: impl FnOnce(&mut Buffer) -> T,
+    ) -> Option<T> {
+        lock(&self.group()).buffers.get(&name).map(work)
+    }
+
+    pub(crate) fn delete_buffers(&self, names: &[u32]) {
+        let group = self.group();
+        names.iter().for_each(|name| _ = lock(&group).buffers.remove(name));
+    }
+
+    pub(crate) fn with_shaders<T>(
+        &self,
+        name: u32,
+        work: impl FnOnce(&mut Shaders) -> T,
+    ) -> Option<T> {
+        lock(&self.group()).shaders.get(&name).map(work)
+    }
+
+    /// What the share group's objects take. They have no labels yet.
+    pub(crate) fn memory(&self) -> Memory {
+        let group = self.group();
+        let group = lock(&group);
+        let images = group.images.sizes().map(|(name, bytes)| match name {
+            ImageName::Texture(name) => (bytes, "texture", name),
+            ImageName::Renderbuffer(name) => (bytes, "renderbuffer", name),
+        });
+        let buffers = group.buffers.iter().map(|(name, it)| (it.bytes, "buffer", *name));
+        let (mut memory, mut largest) = (Memory::default(), std::collections::BinaryHeap::new());
+        for object in images.chain(buffers).filter(|it| it.0 > 0) {
+            (memory.objects, memory.total_bytes) =
+                (memory.objects + 1, memory.total_bytes.saturating_add(object.0));
+            largest.push(std::cmp::Reverse(object));
+            (largest.len() > LISTED_OBJECTS).then(|| largest.pop());
+        }
+        let listed = |(bytes, kind, name): (u64, &str, u32)| Allocation {
+            kind: kind.into(),
+            name,
+            label: String::new(),
+            bytes,
+        };
+        Memory {
+            largest: largest.into_sorted_vec().into_iter().map(|it| listed(it.0)).collect(),
+            ..memory
+        }
+    }
+
+    pub(crate) fn attachments(&self, framebuffer: u32) -> Vec<(u32, Attachment)> {
+        let own = &mut *lock(&self.own);
+        let is_shared = Arc::strong_count(&own.group) > 1 && lock(&own.group).users > 1;
+        own.framebuffers.get(&framebuffer).map(|it| it.attachments(is_shared)).unwrap_or_default()
+    }
+
+    pub(crate) fn attach(
+        &self,
+        framebuffer: u32,
+        point: u32,
+        name: ImageName,
+        level_and_layer: [i32; 2],
+    ) {
+        self.note_use();
         let image = (!name.is_none()).then(|| lock(&self.group()).images.get(name));
         let framebuffers = &mut lock(&self.own).framebuffers;
         framebuffers.get_or_insert_with(framebuffer, Framebuffer::default).attach(
             point,
             name,
             image.as_ref(),
-            level,
+            level_and_layer,
         );
     }
 
@@ -154,12 +266,14 @@ impl Context {
         framebuffers.get(&name).and_then(refreshed).unwrap_or_default()
     }
 
-    pub(crate) fn link(&self, name: u32, program: KnownProgram) {
+    pub(crate) fn link(&self, name: u32, program: KnownProgram, shaders: Shaders) {
         lock(&self.group()).programs.insert(name, program);
+        lock(&self.group()).shaders.insert(name, shaders);
     }
 
     pub(crate) fn delete_program(&self, name: u32) {
         lock(&self.group()).programs.remove(&name);
+        lock(&self.group()).shaders.remove(&name);
     }
 
     pub(crate) fn draw_with(&self, name: u32) -> ProgramUse {
@@ -200,10 +314,12 @@ impl Context {
         }
         // Under this lock, so that two contexts cannot join each other at once.
         let met = lock(&MET);
-        let learnt = std::mem::take(&mut *lock(&ours));
+        let mut learnt = std::mem::take(&mut *lock(&ours));
         let mut joined = lock(&theirs);
         joined.images.learn_from(&learnt.images);
         learnt.programs.iter().for_each(|(name, program)| joined.programs.insert(*name, *program));
+        joined.buffers.take_from(&mut learnt.buffers);
+        joined.shaders.take_from(&mut learnt.shaders);
         drop(joined);
         for member in met.iter().map(|(_, context)| &**context).chain([self]) {
             let group = &mut lock(&member.own).group;

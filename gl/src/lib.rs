@@ -10,18 +10,27 @@ mod context;
 mod counts;
 mod draw_spans;
 mod draw_time;
+mod driver;
+mod explain;
+mod features;
+mod formats;
+mod functions;
 mod hook;
+mod listener;
 mod loader;
 mod objects;
 pub mod pipeline;
 mod queries;
 mod recent;
+mod shaders;
 mod table;
 mod thread;
 mod tracker;
+mod watch;
 mod window;
 
 pub use context::Context;
+pub use explain::Showing;
 pub use hook::{Hook, SITES_PER_NAME, Site};
 pub use loader::{hook_named, is_in_use, timed_loader, unwrap, wrap};
 pub use queries::Queries;
@@ -29,6 +38,7 @@ pub use thread::{
     Handover, Swap, before_each_handover, before_next_drawing, begin_frame, context_lost,
     end_frame, made_current, render_condition,
 };
+pub use tracker::FrameEnd;
 pub use window::Window;
 
 /// An address that is passed on, or a handle.

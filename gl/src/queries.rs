@@ -10,6 +10,7 @@ use tilescope_sampler::model::Text;
 use tilescope_sampler::os;
 
 use crate::Data;
+use crate::functions::Functions;
 
 const MAX_SHADER_BYTES: usize = 64 << 10;
 
@@ -23,6 +24,7 @@ pub struct Queries {
     shader_source: Option<unsafe extern "system" fn(u32, i32, *mut i32, *mut c_char)>,
     /// EGL's and GLX's.
     current_context: [Option<extern "system" fn() -> Data>; 2],
+    pub(crate) more: Functions,
 }
 
 /// A context as its window system names it: the function that gave the handle, and the handle.
@@ -55,6 +57,7 @@ impl Queries {
                 shader_source: std::mem::transmute(loader(c"glGetShaderSource")),
                 current_context: [c"eglGetCurrentContext", c"glXGetCurrentContext"]
                     .map(|name| std::mem::transmute(genuine(loader(name)))),
+                more: Functions::load(loader),
             }
         }
     }
@@ -67,13 +70,29 @@ impl Queries {
 
     /// The object that a binding holds, or 0. The app's own call must have shown that the binding exists.
     pub(crate) fn bound(&self, binding: u32) -> u32 {
-        let mut name = 0;
-        // SAFETY: a binding is one value.
-        self.integer.inspect(|get| unsafe { get(binding, &mut name) });
-        name as u32
+        self.integers(binding)[0] as u32
     }
 
-    fn text(&self, name: u32) -> &str {
+    pub(crate) fn integers(&self, parameter: u32) -> [i32; 4] {
+        let mut values = [0; 4];
+        // SAFETY: no parameter that we ask for has more than four values.
+        self.integer.inspect(|get| unsafe { get(parameter, values.as_mut_ptr()) });
+        values
+    }
+
+    /// With spaces between them. Newer desktop contexts give them only `one_by_one`.
+    pub(crate) fn extensions(&self, one_by_one: bool) -> String {
+        let (Some(get), true) = (self.more.GetStringi[0], one_by_one) else {
+            return if one_by_one { "" } else { self.text(glow::EXTENSIONS) }.into();
+        };
+        // SAFETY: each index is in range, and a string from GL ends in a zero.
+        let name =
+            |index| unsafe { get(glow::EXTENSIONS, index).as_ref().map(|it| CStr::from_ptr(it)) };
+        let names = (0..self.bound(glow::NUM_EXTENSIONS)).filter_map(name);
+        Vec::from_iter(names.map(CStr::to_string_lossy)).join(" ")
+    }
+
+    pub(crate) fn text(&self, name: u32) -> &str {
         // SAFETY: a string from GL ends in a zero, and lasts as long as the current context.
         unsafe {
             let text = self.string.map(|get| get(name)).filter(|text| !text.is_null());
@@ -87,7 +106,7 @@ impl Queries {
 
     /// Whether the context is OpenGL ES, and its version. A handle may be reused for a context of
     /// another version, so this is never kept.
-    fn version(&self) -> (bool, [u32; 2]) {
+    pub(crate) fn version(&self) -> (bool, [u32; 2]) {
         let text = self.text(glow::VERSION);
         let mut numbers =
             text.split(|it: char| !it.is_ascii_digit()).filter_map(|it| it.parse().ok());
@@ -138,10 +157,13 @@ impl Queries {
         // SAFETY: the driver is told the length of the array.
         unsafe { list(program, names.len() as i32, &mut count, names.as_mut_ptr()) };
         let describe = |name: &u32| {
-            let (mut stage, mut length, mut glsl) = (0, 0, vec![0u8; MAX_SHADER_BYTES]);
-            // SAFETY: a shader's type is one value, and the driver is told the length of the buffer.
+            let (mut stage, mut length, mut glsl) = (0, 0, Vec::new());
+            // SAFETY: a shader's type and length are one value each, and the driver is told the
+            // length of the buffer.
             unsafe {
                 integer(*name, glow::SHADER_TYPE, &mut stage);
+                integer(*name, glow::SHADER_SOURCE_LENGTH, &mut length);
+                glsl.resize((length as usize).clamp(1, MAX_SHADER_BYTES), 0u8);
                 source(*name, glsl.len() as i32, &mut length, glsl.as_mut_ptr().cast());
             }
             glsl.truncate(length as usize);

@@ -49,6 +49,14 @@ impl<K: Hash + Eq, V, const GENERATION_ENTRIES: usize> Recent<K, V, GENERATION_E
         self.young.remove(key).or_else(|| self.old.remove(key))
     }
 
+    pub fn take_from(&mut self, other: &mut Self) {
+        other
+            .old
+            .drain()
+            .chain(other.young.drain())
+            .for_each(|(key, value)| self.insert(key, value));
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = (&K, &V)> {
         self.young.iter().chain(&self.old)
     }

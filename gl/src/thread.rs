@@ -7,12 +7,14 @@ use tilescope_sampler::clock;
 use tilescope_sampler::model::SpanKind;
 use tilescope_sampler::recording::{self, DriverCall, FrameWork};
 
-use crate::call::Call;
+use crate::Data;
+use crate::call::{Call, Shape};
 use crate::context::Context;
+use crate::explain::Showing;
 use crate::hook::Site;
 use crate::pipeline;
 use crate::queries::Queries;
-use crate::tracker::{DrawStart, Tracker};
+use crate::tracker::{DrawStart, FrameEnd, Tracker};
 use crate::window::Window;
 
 thread_local! {
@@ -49,10 +51,10 @@ pub fn begin_frame(window: &Arc<Window>) {
     while_on(|tracker| tracker.begin_frame(window));
 }
 
-/// What has been done for `window` since its last frame.
-pub fn end_frame(window: &Arc<Window>) -> FrameWork {
+/// What has been done for `window` since its last frame. Its context must be current.
+pub fn end_frame(window: &Arc<Window>, end: FrameEnd) -> (FrameWork, Showing) {
     pipeline::expect_end_of_frame();
-    while_on(|tracker| tracker.end_frame(window, pipeline::take_jump()))
+    while_on(|tracker| tracker.end_frame(window, end, pipeline::take_jump()))
 }
 
 /// Has `work` run once, inside this thread's next call that clears, invalidates or draws.
@@ -111,13 +113,29 @@ impl Swap {
 }
 
 /// What a GL function returns. Each that returns something fails with 0.
-pub trait Returned: Copy + Default + PartialEq {
-    fn is_failure(self) -> bool {
-        size_of::<Self>() > 0 && self == Self::default()
-    }
+pub trait Returned: Copy + Default {
+    /// `None` for a failure.
+    fn success(self) -> Option<usize>;
 }
 
-impl<T: Copy + Default + PartialEq> Returned for T {}
+macro_rules! returned {
+    ($($kind:ty: $value:ident => $success:expr;)*) => {$(
+        impl Returned for $kind {
+            #[inline]
+            fn success(self) -> Option<usize> {
+                let $value = self;
+                $success
+            }
+        }
+    )*};
+}
+
+returned! {
+    (): _nothing => Some(0);
+    u32: number => (number != 0).then_some(0);
+    i32: number => (number != 0).then_some(0);
+    Data: address => (!address.is_null()).then(|| address.addr());
+}
 
 /// A call between its stages.
 struct Passing<'a> {
@@ -126,7 +144,8 @@ struct Passing<'a> {
     start_ticks: Option<u64>,
 }
 
-/// Takes a GL call through the pipeline. None has its arguments rewritten.
+/// Takes a GL call through the pipeline. None has its arguments rewritten, but a trial may leave
+/// out a draw.
 #[inline(always)]
 pub fn pass<'a, T: Returned>(
     site: &Site<Queries>,
@@ -134,20 +153,24 @@ pub fn pass<'a, T: Returned>(
     real: impl FnOnce() -> T,
 ) -> T {
     pipeline::run(
-        (),
-        |()| Passing { call: decode(), draw_start: DrawStart::default(), start_ticks: None },
-        |passing, ()| match passing.call {
-            Call::Draw { .. } | Call::EndVertices => {
-                passing.draw_start = before_draw(passing.call.is_drawing())
+        true,
+        |_| Passing { call: decode(), draw_start: DrawStart::default(), start_ticks: None },
+        |passing, _| {
+            match passing.call {
+                Call::Draw { vertices, shape } => {
+                    passing.draw_start = before_draw(site, vertices, Some(shape))
+                }
+                Call::EndVertices => passing.draw_start = before_draw(site, None, None),
+                _ => passing.start_ticks = before(site, &passing.call),
             }
-            _ => passing.start_ticks = before(&passing.call),
+            passing.draw_start.is_made()
         },
-        |()| real(),
+        |is_made| if is_made { real() } else { T::default() },
         |Passing { call, draw_start, start_ticks }, returned| {
             match call {
-                Call::Draw { vertices } => after_draw(site, vertices, draw_start),
+                Call::Draw { vertices, .. } => after_draw(site, vertices, draw_start),
                 Call::EndVertices => after_vertices(site, draw_start),
-                _ => after(site, &call, start_ticks, returned.is_failure()),
+                _ => after(site, &call, start_ticks, returned.success()),
             }
             returned
         },
@@ -161,12 +184,13 @@ fn run_before_drawing() {
     }
 }
 
+/// `glEnd` has no shape.
 #[inline(never)]
-fn before_draw(starts_drawing: bool) -> DrawStart {
-    if starts_drawing && BEFORE_DRAWING.get().is_some() {
+fn before_draw(site: &Site<Queries>, vertices: Option<u64>, shape: Option<Shape>) -> DrawStart {
+    if shape.is_some() && BEFORE_DRAWING.get().is_some() {
         run_before_drawing();
     }
-    with_tracker(Tracker::before_draw)
+    with_tracker(|tracker| tracker.before_draw(site, vertices, shape))
 }
 
 #[inline(never)]
@@ -180,7 +204,7 @@ fn after_vertices(site: &Site<Queries>, start: DrawStart) {
 }
 
 #[inline(never)]
-fn before(call: &Call<'_>) -> Option<u64> {
+fn before(site: &Site<Queries>, call: &Call<'_>) -> Option<u64> {
     if call.is_drawing() && BEFORE_DRAWING.get().is_some() {
         run_before_drawing();
     }
@@ -188,13 +212,20 @@ fn before(call: &Call<'_>) -> Option<u64> {
         Call::CreateFence { is_egl: true } => {
             _ = BEFORE_HANDOVER.get().map(|work| work(Handover::EglFence))
         }
-        Call::ReadBack(_) => _ = BEFORE_HANDOVER.get().map(|work| work(Handover::ReadBack)),
+        Call::ReadBack { .. } => _ = BEFORE_HANDOVER.get().map(|work| work(Handover::ReadBack)),
         _ => {}
     }
+    with_tracker(|it| {
+        (it.is_watching() || matches!(call, Call::Link(_))) && it.before_watched(site, *call)
+    });
     call.start_span()
 }
 
 #[inline(never)]
-fn after(site: &Site<Queries>, call: &Call<'_>, start_ticks: Option<u64>, has_failed: bool) {
-    with_tracker(|tracker| tracker.after(site, *call, start_ticks, has_failed));
+fn after(site: &Site<Queries>, call: &Call<'_>, start_ticks: Option<u64>, result: Option<usize>) {
+    with_tracker(|tracker| {
+        let end_ns = (tracker.is_watching() || matches!(call, Call::Link(_))).then(clock::now_ns);
+        tracker.after(site, *call, start_ticks, result.is_none());
+        end_ns.inspect(|end_ns| tracker.after_watched(site, *call, *end_ns, result));
+    });
 }

@@ -5,12 +5,22 @@ use std::sync::atomic::AtomicU64;
 
 use crate::counts::{Tally, UNCLAIMED};
 use crate::lock;
-use crate::objects::Storage;
+use crate::objects::{Storage, new_id};
+
+/// The ids of a window's colour and of its depth.
+pub(crate) struct Images(pub [u32; 2]);
+
+impl Default for Images {
+    fn default() -> Self {
+        Self([new_id(), new_id()])
+    }
+}
 
 /// Framebuffer 0, and the owner of frames, in whichever contexts draw to it.
 #[derive(Default)]
 pub struct Window {
     pub(crate) storage: Mutex<Storage>,
+    pub(crate) images: Images,
     /// The tracker of the thread that presented it last, or 0.
     pub(crate) presenter: AtomicU64,
     /// What was drawn for its next frame before the thread turned to another window.

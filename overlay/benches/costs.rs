@@ -6,6 +6,7 @@ use std::ffi::{CStr, c_char, c_void};
 use std::hint::black_box;
 use std::time::{Duration, Instant};
 
+use glow::HasContext as _;
 use tilescope::{Overlay, Target, View};
 use tilescope_testkit::egl::{self, Context};
 use tilescope_testkit::{median, shuffled_rounds};
@@ -41,6 +42,56 @@ fn hooked_draws(what: &str, timed: Draw) {
         1000,
         [&mut || timed(glow::POINTS, 0, 0), &mut || plain(glow::POINTS, 0, 0)],
     );
+}
+
+/// Frames of 1,000 textured draws at 60 FPS, with each setting of `passes`.
+fn inspected_draws(overlay: &mut Overlay, target: Target, loader: Loader) {
+    const DRAWS: u32 = 1000;
+    const MODES: [&str; 3] = ["off", "on", "always"];
+    tilescope_gl::context_lost();
+    // SAFETY: the context is current.
+    let gl = unsafe { glow::Context::from_loader_function_cstr(tilescope::timed_loader(loader)) };
+    // SAFETY: the context is current.
+    unsafe {
+        let program = gl.create_program().unwrap();
+        for (stage, source) in [
+            (glow::VERTEX_SHADER, "attribute vec4 at; void main() { gl_Position = at; }"),
+            (
+                glow::FRAGMENT_SHADER,
+                "uniform sampler2D image; void main() { gl_FragColor = texture2D(image, vec2(0)); }",
+            ),
+        ] {
+            let shader = gl.create_shader(stage).unwrap();
+            gl.shader_source(shader, source);
+            gl.compile_shader(shader);
+            gl.attach_shader(program, shader);
+        }
+        gl.link_program(program);
+        gl.use_program(Some(program));
+    }
+    let mut frame_ns = || {
+        let start = Instant::now();
+        overlay.begin_frame();
+        // SAFETY: the context is current, and no vertex is read.
+        (0..DRAWS).for_each(|_| unsafe { gl.draw_arrays(glow::POINTS, 0, 0) });
+        overlay.draw(target);
+        let spent = start.elapsed();
+        std::thread::sleep((Duration::from_secs(1) / 60).saturating_sub(spent));
+        spent.as_nanos() as f64
+    };
+    // A round holds one period of the inspections. The first rounds also hold the early ones.
+    let rounds_ns: [_; 3] = shuffled_rounds(11, |which| {
+        tilescope::set("passes", MODES[which]).unwrap();
+        (0..6).for_each(|_| _ = frame_ns());
+        let frames = if which == 2 { 10 } else { 180 };
+        (0..frames).map(|_| frame_ns()).sum::<f64>() / f64::from(frames * DRAWS)
+    });
+    let [off_ns, on_ns, always_ns] = rounds_ns.map(median);
+    for (what, ns) in
+        [("A draw, as the mean at 60 FPS", on_ns), ("A draw in an inspected frame", always_ns)]
+    {
+        println!("| {what} | {ns:.0} ns | with passes=off, {off_ns:.0} ns | {:.2} |", ns / off_ns);
+    }
 }
 
 fn main() {
@@ -84,5 +135,6 @@ fn main() {
         overlay.draw(target);
         hooked_draws(what, timed);
     }
+    inspected_draws(&mut overlay, target, as_a_gpu);
     assert_eq!(tilescope::figures().dropped_events, 0, "a lost event is cheaper than a kept one");
 }

@@ -46,9 +46,10 @@ pub use tilescope_sampler::analysis::{
     FrameStatistics, HitchGroup, LoadScope, Loads, Summary,
 };
 pub use tilescope_sampler::display::{View, set_view, toggle, view};
+pub use tilescope_sampler::explaining::{cancel_explanation, is_explaining};
 pub use tilescope_sampler::recording::{Block, is_recording, set_recording};
 pub use tilescope_sampler::session::{
-    figures, reset_statistics, set, shutdown, start, summary, tune,
+    explain, figures, reset_statistics, set, shutdown, start, summary, tune,
 };
 pub use tilescope_sampler::settings::{SettingError, Settings};
 pub use tilescope_sampler::tunables::Tunable;

@@ -4,7 +4,7 @@
 use crossbeam_channel::TryRecvError;
 use tilescope_sampler::display::Display;
 use tilescope_sampler::recording::{self, FrameRecorder, FrameWork};
-use tilescope_sampler::{COMPILED_IN, clock, diagnostics, session};
+use tilescope_sampler::{COMPILED_IN, clock, diagnostics, explaining, session};
 
 use crate::input::{Input, Router};
 use crate::layout::{Layout, Placement, Rect};
@@ -168,7 +168,10 @@ impl Screen {
 
     fn display(&self) -> Display {
         let display = Display::current();
-        Display { hidden: display.hidden || self.is_barred, ..display }
+        // The picture stands still during an explanation, so its panel is shown in any view.
+        let is_plain = !explaining::is_running();
+        let (hidden, full) = (display.hidden && is_plain, display.full && is_plain);
+        Display { hidden: hidden || self.is_barred, full, ..display }
     }
 
     pub fn is_visible(&self) -> bool {
@@ -196,9 +199,22 @@ impl Screen {
         now_ns
     }
 
+    /// The surface's id, and the number of its last frame.
+    pub fn last_frame(&self) -> (u32, u64) {
+        (self.recorder.surface(), self.recorder.number())
+    }
+
+    /// `work` may hold some cost of ours already.
     pub fn end_frame(&mut self, now_ns: u64, work: FrameWork) {
-        let overlay_ns = std::mem::take(&mut self.overlay_ns).try_into().unwrap_or(u32::MAX);
+        let overlay_ns = std::mem::take(&mut self.overlay_ns) + u64::from(work.overlay_ns);
+        let overlay_ns = overlay_ns.try_into().unwrap_or(u32::MAX);
         self.recorder.present(now_ns, FrameWork { overlay_ns, ..work });
+    }
+
+    /// Ends a frame that counts toward nothing.
+    pub fn skip_frame(&mut self) {
+        self.overlay_ns = 0;
+        self.recorder.skip();
     }
 
     pub fn input(&mut self, painted: &Painted, input: Input) -> bool {

@@ -10,8 +10,10 @@ use crate::hotkey;
 pub fn on_first_context() {
     static ONCE: Once = Once::new();
     ONCE.call_once(|| {
-        // Apps link their shaders before they first swap, so this one setting is needed early.
-        live::apply(&Setting::Shaders(Config::from_environment().shaders));
+        // Apps link their shaders before they first swap, so these settings are needed early.
+        let config = Config::from_environment();
+        live::apply(&Setting::Shaders(config.shaders));
+        live::apply(&Setting::Passes(config.passes));
     });
 }
 

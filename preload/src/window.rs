@@ -141,7 +141,7 @@ impl Overlay {
     fn new(surface: &Surface, measurement: Measurement) -> Self {
         crate::life::on_first_swap();
         Self {
-            on_surface: OnSurface::new(Arc::clone(&surface.window)),
+            on_surface: OnSurface::new(Arc::clone(&surface.window), Some(surface.is_offscreen)),
             measurement,
             measured: Instant::now(),
             begun_in: None,

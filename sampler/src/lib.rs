@@ -23,6 +23,7 @@ mod unnoticed;
 mod address;
 pub mod builder;
 pub mod display;
+pub mod explaining;
 pub mod groups;
 pub mod model;
 pub mod settings;
@@ -37,6 +38,7 @@ pub mod stacks;
 
 // What they mean.
 pub mod analysis;
+pub mod passes;
 
 // The sampler thread and its outputs.
 pub mod session;

@@ -105,6 +105,11 @@ int main(void) {
     tunables();
     overlays();
 
+    assert(!tilescope_is_explaining() && tilescope_explain());
+    assert(tilescope_is_explaining() && !tilescope_explain());
+    tilescope_cancel_explanation();
+    assert(tilescope_summary_json(text, sizeof text) && strstr(text, "cancelled") && !tilescope_is_explaining());
+
     assert(tilescope_summary_text(text, 7) > 7 && strcmp(text, "Frames") == 0);
     assert(tilescope_summary_json(NULL, 0) > 0);
     struct_sizes();

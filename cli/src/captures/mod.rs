@@ -2,6 +2,7 @@
 
 mod budgets;
 mod ctl;
+mod explain;
 mod export;
 mod input;
 mod link;
@@ -27,6 +28,9 @@ pub use watch::Watch;
 pub enum Command {
     /// Steer a running app: its view, marks, recording, settings and tunables
     Ctl(ctl::Arguments),
+    /// Measure which of a running app's programs and passes take the time. Its picture stands still
+    /// for up to 10 s
+    Explain(explain::Arguments),
     /// Print the summary of a capture, and check it against budgets
     Report(report::Arguments),
     /// Turn a capture into CSV, or a trace for Perfetto
@@ -37,6 +41,7 @@ impl Command {
     pub fn run(self) -> anyhow::Result<ExitCode> {
         match self {
             Self::Ctl(arguments) => ctl::run(arguments)?,
+            Self::Explain(arguments) => explain::run(&arguments)?,
             Self::Report(arguments) => return report::run(&arguments),
             Self::Export(arguments) => export::run(&arguments)?,
         }

@@ -24,6 +24,9 @@ const LIBRARY: &str = "libtilescope_preload.so";
 /// TILESCOPE variable.
 #[derive(clap::Args)]
 pub struct Arguments {
+    /// Have Mesa compile each shader afresh and give its statistics, and keep the GLSL.
+    #[arg(long)]
+    shader_statistics: bool,
     /// The app and its arguments.
     #[arg(required = true, trailing_var_arg = true, value_name = "APP")]
     command: Vec<OsString>,
@@ -33,9 +36,12 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     let program = &arguments.command[0];
     let mut app = Command::new(program);
     app.args(&arguments.command[1..]);
-    put_first(&mut app, "LD_PRELOAD", library()?.as_os_str());
+    put_first(&mut app, "LD_PRELOAD", library()?.as_os_str(), ":");
     // AddressSanitizer insists on being loaded first, in case another library replaces `malloc`.
-    put_first(&mut app, "ASAN_OPTIONS", "verify_asan_link_order=0".as_ref());
+    put_first(&mut app, "ASAN_OPTIONS", "verify_asan_link_order=0".as_ref(), ":");
+    if arguments.shader_statistics {
+        ask_for_shader_statistics(&mut app);
+    }
     retire_old_results();
     inherited::pass_on(&mut app);
     // That of a `run` around this one would wait in vain.
@@ -68,11 +74,19 @@ fn retire_old_results() {
     }
 }
 
-/// Adds to a variable that is a list with colons.
-fn put_first(app: &mut Command, variable: &str, item: &OsStr) {
+fn ask_for_shader_statistics(app: &mut Command) {
+    app.env("MESA_SHADER_CACHE_DISABLE", "true");
+    put_first(app, "TILESCOPE", "shaders=on".as_ref(), ",");
+    for variable in ["VC4_DEBUG", "FD_MESA_DEBUG", "ETNA_MESA_DEBUG"] {
+        put_first(app, variable, "shaderdb".as_ref(), ",");
+    }
+}
+
+/// Adds to a variable that is a list.
+fn put_first(app: &mut Command, variable: &str, item: &OsStr, separator: &str) {
     let mut list = item.to_owned();
     if let Some(others) = std::env::var_os(variable).filter(|it| !it.is_empty()) {
-        list.extend([":".into(), others]);
+        list.extend([separator.into(), others]);
     }
     app.env(variable, list);
 }

@@ -104,7 +104,7 @@ impl Renderer {
         }
         self.write_frame(size_px, moment.seconds);
         let mut triangles = 0;
-        if moment.scene == Scene::City {
+        if matches!(moment.scene, Scene::City | Scene::Wasteful) {
             block!("shadows");
             let mut pass =
                 begin_pass(encoder, None, &self.shadow_map, overlay.time_render_pass("shadows"));
@@ -120,7 +120,7 @@ impl Renderer {
         let mut draw = |pipeline, mesh: &_| draw_mesh(&mut pass, pipeline, mesh);
         let cars = || upload(&self.device, moment.cars.as_flattened(), BufferUsages::VERTEX);
         triangles += match moment.scene {
-            Scene::City => {
+            Scene::City | Scene::Wasteful => {
                 draw(&self.city, &cars())
                     + draw(&self.city, &self.buildings)
                     + draw(&self.sky, &self.screen)

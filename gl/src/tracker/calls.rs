@@ -3,15 +3,16 @@
 use tilescope_sampler::clock;
 use tilescope_sampler::model::{Partial, SpanKind};
 use tilescope_sampler::recording::{self, DriverCall};
-use tilescope_sampler::settings::{DriverCalls, live};
+use tilescope_sampler::settings::{DriverCalls, Passes, live};
 
 use super::Tracker;
-use crate::call::{Call, Which};
+use crate::call::Call;
 use crate::catalog::KnownProgram;
 use crate::counts::Counts;
 use crate::hook::Site;
-use crate::objects::ImageName;
+use crate::objects::{Extent, Which, buffer_name, image_name};
 use crate::queries::Queries;
+use crate::shaders::{self, Shaders};
 
 const HIDDEN_WRITES: u32 = glow::MAP_WRITE_BIT | glow::MAP_PERSISTENT_BIT;
 
@@ -22,27 +23,36 @@ impl Call<'_> {
         Some(match self {
             Self::Swap => (SpanKind::Swap, Expensive),
             Self::BindFramebuffer { .. } => (SpanKind::BindFramebuffer, Expensive),
-            Self::Allocate { .. } => (SpanKind::Allocate, Expensive),
+            Self::Allocate { .. } | Self::NewBuffer { .. } => (SpanKind::Allocate, Expensive),
             Self::Map { access, .. } if access & glow::MAP_WRITE_BIT == 0 => {
                 (SpanKind::ReadBack, Expensive)
             }
-            Self::Upload(_) | Self::Map { .. } => (SpanKind::Upload, Expensive),
-            Self::GenerateMipmap => (SpanKind::GenerateMipmap, Expensive),
-            Self::ReadBack(_) => (SpanKind::ReadBack, Expensive),
+            Self::Upload(_)
+            | Self::WriteBuffer { .. }
+            | Self::WriteTexture { .. }
+            | Self::Map { .. } => (SpanKind::Upload, Expensive),
+            Self::GenerateMipmap(_) => (SpanKind::GenerateMipmap, Expensive),
+            Self::ReadBack { .. } => (SpanKind::ReadBack, Expensive),
             Self::Compile | Self::Link(_) => (SpanKind::Compile, Expensive),
-            Self::Wait => (SpanKind::Wait, Expensive),
+            Self::Finish | Self::Wait { .. } => (SpanKind::Wait, Expensive),
             Self::CreateFence { .. } => (SpanKind::CreateFence, Expensive),
             Self::RunList => (SpanKind::Draw, All),
-            Self::Clear => (SpanKind::Clear, All),
-            Self::Invalidate => (SpanKind::Invalidate, All),
-            Self::Blit => (SpanKind::Blit, All),
+            Self::Clear { .. } => (SpanKind::Clear, All),
+            Self::Invalidate { .. } => (SpanKind::Invalidate, All),
+            Self::Blit { .. } => (SpanKind::Blit, All),
             Self::Attach { .. } => (SpanKind::Attach, All),
             Self::UseProgram(_) => (SpanKind::UseProgram, All),
             Self::Flush => (SpanKind::Flush, All),
             Self::Draw { .. }
             | Self::BeginVertices
             | Self::EndVertices
-            | Self::CompileList(_)
+            | Self::OpenList { .. }
+            | Self::CloseList
+            | Self::CopyPixels
+            | Self::UnseenReads
+            | Self::PushGroup(_)
+            | Self::PopGroup
+            | Self::DeleteBuffers(_)
             | Self::Condition(_)
             | Self::SwitchContext
             | Self::DeleteProgram(_)
@@ -56,25 +66,6 @@ impl Call<'_> {
         let (_, least) = self.span()?;
         (recording::is_recording() && live::driver_calls() >= least).then(clock::ticks)
     }
-}
-
-/// The binding of a target whose images we follow.
-fn image_binding(target: u32) -> Option<u32> {
-    Some(match target {
-        glow::RENDERBUFFER => glow::RENDERBUFFER_BINDING,
-        glow::TEXTURE_2D => glow::TEXTURE_BINDING_2D,
-        glow::TEXTURE_3D => glow::TEXTURE_BINDING_3D,
-        glow::TEXTURE_2D_ARRAY => glow::TEXTURE_BINDING_2D_ARRAY,
-        glow::TEXTURE_RECTANGLE => glow::TEXTURE_BINDING_RECTANGLE,
-        glow::TEXTURE_2D_MULTISAMPLE => glow::TEXTURE_BINDING_2D_MULTISAMPLE,
-        glow::TEXTURE_2D_MULTISAMPLE_ARRAY => glow::TEXTURE_BINDING_2D_MULTISAMPLE_ARRAY,
-        glow::TEXTURE_CUBE_MAP_ARRAY => glow::TEXTURE_BINDING_CUBE_MAP_ARRAY,
-        glow::TEXTURE_CUBE_MAP
-        | glow::TEXTURE_CUBE_MAP_POSITIVE_X..=glow::TEXTURE_CUBE_MAP_NEGATIVE_Z => {
-            glow::TEXTURE_BINDING_CUBE_MAP
-        }
-        _ => return None,
-    })
 }
 
 impl Tracker {
@@ -117,7 +108,10 @@ impl Tracker {
     fn follow(&mut self, site: &Site<Queries>, call: Call<'_>) -> Option<()> {
         match call {
             Call::BeginVertices => self.is_between_begin_and_end = true,
-            Call::CompileList(is_on) => self.is_compiling_list = is_on,
+            Call::OpenList { is_executed } => {
+                (self.has_open_list, self.is_compiling_list) = (true, !is_executed)
+            }
+            Call::CloseList => (self.has_open_list, self.is_compiling_list) = (false, false),
             Call::Condition(condition) if !self.is_compiling_list => {
                 self.meet(site)?.0.set_condition(condition)
             }
@@ -125,7 +119,11 @@ impl Tracker {
                 self.count(Counts::missing(Partial::DRAWS.and(Partial::VERTICES)));
             }
             // A thread with no frames ends its work this way.
-            Call::Flush | Call::Wait | Call::CreateFence { .. } if !self.presents() => self.flush(),
+            Call::Flush | Call::Finish | Call::Wait { .. } | Call::CreateFence { .. }
+                if !self.presents() =>
+            {
+                self.flush()
+            }
             Call::SwitchContext => {
                 self.flush();
                 self.meet(site);
@@ -134,32 +132,37 @@ impl Tracker {
                 self.meet(site);
                 (self.bindings.framebuffer, self.bindings.target_id) = (Some(name), None);
             }
-            Call::Attach { framebuffer, point, image, level } => {
+            Call::Attach { framebuffer, point, image, level, layer } => {
                 let (context, queries) = self.meet(site)?;
                 let name = match framebuffer {
                     Which::Named(name) => name,
                     Which::Bound(glow::READ_FRAMEBUFFER) => queries.read_framebuffer()?,
                     Which::Bound(_) => queries.bound(glow::DRAW_FRAMEBUFFER_BINDING),
                 };
-                context.attach(name, point, image, level);
+                context.attach(name, point, image, [level, layer]);
                 self.bindings.target_id = None;
             }
-            Call::Allocate { image: Some((image, storage)), .. } => {
+            Call::Allocate { image: Some((image, extent)), .. } => {
                 let (context, queries) = self.meet(site)?;
-                let name = match image {
-                    Which::Named(name) => name,
-                    Which::Bound(target) => {
-                        let kind = if target == glow::RENDERBUFFER {
-                            ImageName::Renderbuffer
-                        } else {
-                            ImageName::Texture
-                        };
-                        kind(queries.bound(image_binding(target)?))
-                    }
-                };
-                context.allocate(name, storage);
+                context.allocate(image_name(image, &queries)?, extent);
                 self.bindings.target_id = None;
             }
+            Call::GenerateMipmap(image) => {
+                let (context, queries) = self.meet(site)?;
+                context.allocate(
+                    image_name(image, &queries)?,
+                    Extent { has_mipmaps: true, ..Extent::default() },
+                );
+            }
+            Call::NewBuffer { buffer, bytes, data, .. } => {
+                let (context, queries) = self.meet(site)?;
+                context.new_buffer(
+                    buffer_name(buffer, &queries).filter(|name| *name != 0)?,
+                    bytes,
+                    data,
+                );
+            }
+            Call::DeleteBuffers(names) => self.meet(site)?.0.delete_buffers(names),
             Call::DeleteImages(kind, names) => {
                 let (context, queries) = self.meet(site)?;
                 let bound =
@@ -175,12 +178,27 @@ impl Tracker {
             }
             Call::Link(name) => {
                 let (context, queries) = self.meet(site)?;
-                let shaders = live::keeps_shaders().then(|| queries.shaders(name)).flatten();
-                context.link(name, KnownProgram::linked(name, shaders.unwrap_or_default()));
+                let (is_shown, is_inspected) =
+                    (live::keeps_shaders(), live::passes() != Passes::Off);
+                let sources = (is_shown || is_inspected)
+                    .then(|| queries.shaders(name))
+                    .flatten()
+                    .unwrap_or_default();
+                let kept = Shaders::new(&sources);
+                context.link(
+                    name,
+                    KnownProgram::linked(name, if is_shown { sources } else { Vec::new() }),
+                    kept,
+                );
+                if is_inspected && context.features(&queries).may_give_statistics() {
+                    shaders::expect_first_draw(name);
+                    self.expects_first_draw = true;
+                }
                 self.bindings.program_id = None;
             }
             Call::UseProgram(name) if self.bindings.program != Some(name) => {
                 (self.bindings.program, self.bindings.program_id) = (Some(name), None);
+                self.expects_first_draw = shaders::is_undrawn(name);
             }
             // One that is in use lives on.
             Call::DeleteProgram(name) => {
@@ -196,7 +214,11 @@ impl Tracker {
 
     fn bytes_moved(&mut self, site: &Site<Queries>, call: Call<'_>) -> u64 {
         let bytes = match call {
-            Call::Upload(bytes) | Call::ReadBack(bytes) => Some(bytes),
+            Call::Upload(bytes)
+            | Call::WriteBuffer { bytes, .. }
+            | Call::WriteTexture { bytes, .. }
+            | Call::NewBuffer { bytes, is_filled: true, .. }
+            | Call::ReadBack { bytes, .. } => Some(bytes),
             Call::Allocate { bytes, needs_unpack_buffer: true, .. } if bytes > 0 => self
                 .meet(site)
                 .map(|(_, queries)| if queries.has_unpack_buffer_bound() { bytes } else { 0 }),

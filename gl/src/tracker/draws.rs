@@ -6,6 +6,7 @@ use tilescope_sampler::recording::{self, DriverCall};
 use tilescope_sampler::settings::{DriverCalls, live};
 
 use super::Tracker;
+use crate::call::{Call, Shape};
 use crate::catalog::{self, ProgramUse};
 use crate::counts::Counts;
 use crate::draw_time::RealClocks;
@@ -27,10 +28,31 @@ pub struct DrawStart {
 
 const FOR_SPAN: u8 = 1;
 const FOR_TILER: u8 = 2;
+const WATCHED: u8 = 4;
+const LEFT_OUT: u8 = 8;
+
+impl DrawStart {
+    #[inline]
+    pub fn is_made(self) -> bool {
+        self.uses & LEFT_OUT == 0
+    }
+}
 
 impl Tracker {
     #[inline]
-    pub fn before_draw(&mut self) -> DrawStart {
+    pub fn before_draw(
+        &mut self,
+        site: &Site<Queries>,
+        vertices: Option<u64>,
+        shape: Option<Shape>,
+    ) -> DrawStart {
+        let mut uses = 0;
+        if (self.is_watching() || self.expects_first_draw)
+            && let Some(shape) = shape
+        {
+            let is_made = self.before_watched(site, Call::Draw { vertices, shape });
+            uses = WATCHED | if is_made { 0 } else { LEFT_OUT };
+        }
         let has_span = recording::is_recording() && live::driver_calls() != DriverCalls::Off;
         let is_tiling = self.bindings.is_software == Some(true) && recording::is_sampling();
         let ticks = match (is_tiling, has_span) {
@@ -38,7 +60,10 @@ impl Tracker {
             (false, true) => clock::ticks(),
             (false, false) => 0,
         };
-        DrawStart { ticks, uses: u8::from(has_span) * FOR_SPAN + u8::from(is_tiling) * FOR_TILER }
+        DrawStart {
+            ticks,
+            uses: uses + u8::from(has_span) * FOR_SPAN + u8::from(is_tiling) * FOR_TILER,
+        }
     }
 
     #[inline]
@@ -47,6 +72,9 @@ impl Tracker {
             return;
         }
         let end_ticks = if start.uses != 0 { clock::ticks() } else { 0 };
+        if start.uses & WATCHED != 0 {
+            self.after_watched(site, Call::DRAW_UNCOUNTED, clock::now_ns(), None);
+        }
         let pause_ticks =
             start.ticks.wrapping_sub(std::mem::replace(&mut self.last_draw_end_ticks, end_ticks));
         if !self.is_sure || !self.is_told && pause_ticks > clock::ticks_per_ms() / PAUSES_PER_MS {
@@ -86,7 +114,8 @@ impl Tracker {
     /// Finds the context, and asks it for the bindings that are not known.
     #[cold]
     fn make_sure(&mut self, site: &Site<Queries>) {
-        if let Some((_, queries)) = self.meet(site) {
+        if let Some((context, queries)) = self.meet(site) {
+            context.note_use();
             let bindings = &mut self.bindings;
             bindings.framebuffer.get_or_insert_with(|| queries.draw_framebuffer());
             bindings.program.get_or_insert_with(|| queries.program());

@@ -2,6 +2,7 @@
 
 mod calls;
 mod draws;
+mod watching;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
@@ -9,13 +10,18 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 pub use draws::DrawStart;
 use tilescope_sampler::model::Partial;
 use tilescope_sampler::recording::{self, FrameWork};
+pub use watching::FrameEnd;
+use watching::Watch;
 
 use crate::context::{self, Context};
 use crate::counts::{Counts, UNCLAIMED};
 use crate::draw_spans::DrawSpans;
 use crate::draw_time::{DrawTime, RealClocks};
+use crate::explain::Showing;
 use crate::hook::Site;
+use crate::listener::Listener;
 use crate::queries::{ContextKey, Queries};
+use crate::watch::schedule::Schedule;
 use crate::window::Window;
 
 /// Until a draw has come through the hooks, a count of none would be a guess.
@@ -51,6 +57,14 @@ pub struct Tracker {
     pub is_between_begin_and_end: bool,
     /// Draws go into a display list, and are not made.
     pub is_compiling_list: bool,
+    has_open_list: bool,
+    /// Set while frames are inspected or explained.
+    watch: Option<Box<Watch>>,
+    schedule: Schedule,
+    /// The program in use may not have drawn yet, and the driver may then tell of its shaders.
+    expects_first_draw: bool,
+    /// For the call that is under way, with the program that it may be about.
+    listener: Option<(Listener, Option<u32>)>,
     last_draw_end_ticks: u64,
     spans: DrawSpans,
     draw_time: DrawTime,
@@ -105,7 +119,7 @@ impl Tracker {
 
     pub fn context_lost(&mut self) {
         self.context.iter().for_each(Context::forget);
-        self.met_as = None;
+        (self.met_as, self.watch) = (None, None);
         self.switch(None, self.window.clone());
     }
 
@@ -123,7 +137,12 @@ impl Tracker {
         self.is_sure &= self.is_told;
     }
 
-    pub fn end_frame(&mut self, window: &Arc<Window>, has_missed_calls: bool) -> FrameWork {
+    pub fn end_frame(
+        &mut self,
+        window: &Arc<Window>,
+        end: FrameEnd,
+        has_missed_calls: bool,
+    ) -> (FrameWork, Showing) {
         static LAST_ID: AtomicU64 = AtomicU64::new(0);
         if self.id == 0 {
             self.id = LAST_ID.fetch_add(1, Relaxed) + 1;
@@ -148,14 +167,22 @@ impl Tracker {
                 Partial::DRAWS.and(Partial::VERTICES).and(Partial::UPLOAD_BYTES),
             ));
         }
-        FrameWork {
-            overlay_ns: 0,
+        let (showing, cost_ns) = self.end_watched_frame(window, end);
+        let work = FrameWork {
+            overlay_ns: cost_ns.try_into().unwrap_or(u32::MAX),
             draws: counts.draws.try_into().unwrap_or(u32::MAX),
             vertices: counts.vertices,
             upload_bytes: counts.upload_bytes,
             is_hooked: HAS_SEEN_A_DRAW.load(Relaxed) || counts.partial != Partial::NONE,
             partial: counts.partial,
-        }
+        };
+        (work, showing)
+    }
+
+    /// Whether calls must take the slow way.
+    #[inline(always)]
+    pub fn is_watching(&self) -> bool {
+        self.watch.is_some()
     }
 
     /// Work goes to the thread's own next frame if it presents, and else to anyone's.

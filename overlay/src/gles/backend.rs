@@ -1,5 +1,6 @@
 //! The overlay's functions and objects in one GL context.
 
+use tilescope_gl::Showing;
 use tilescope_sampler::{os, process, session, warn_once};
 
 use super::context::Gl;
@@ -9,6 +10,7 @@ use super::guard::Guard;
 use super::objects::Object;
 use super::painter::Painter;
 use super::state::State;
+use super::target::Target;
 use crate::ui::Picture;
 
 /// A second or two, after which the user must wonder where the overlay is.
@@ -67,6 +69,27 @@ impl Backend {
         let longest_px = picture.size_px[0].max(picture.size_px[1]);
         self.gl().is_some_and(|gl| longest_px <= gl.max_texture_px)
             && self.with_painter(|painter, guard| painter.repaint(guard, picture))
+    }
+
+    /// Does what an explanation asks of a frame. It makes no GL call while none is under way.
+    #[inline]
+    pub fn hide_trials(&mut self, showing: Showing, target: Target) {
+        match (showing, &self.gl, &mut self.painter) {
+            (Showing::LastGood, ..) => {
+                self.with_painter(|painter, guard| {
+                    painter.keep_cover(guard, target);
+                    Ok(())
+                });
+            }
+            (Showing::Covered, ..) => _ = self.with_painter(|it, guard| it.cover(guard, target)),
+            (_, Some(gl), Some(painter)) => painter.delete_cover(gl),
+            _ => {}
+        }
+    }
+
+    pub fn finish(&self) {
+        // SAFETY: the context is current.
+        self.gl.iter().for_each(|gl| unsafe { (gl.Finish)() });
     }
 
     fn fail(&mut self, why: &str) {

@@ -30,7 +30,10 @@ pub(super) struct Gl {
     pub harmful_switches: Vec<u32>,
     /// Pixel-store settings that must be 0 for an upload.
     pub unpack_offsets: &'static [u32],
-    pub has_unpack_buffer: bool,
+    /// And for a read-back.
+    pub pack_offsets: &'static [u32],
+    pub has_pixel_buffers: bool,
+    has_read_buffer: bool,
     /// Queries that would count our pixels or triangles, and cannot be paused.
     pub counting_queries: Vec<u32>,
     pub has_pixel_local_storage: bool,
@@ -124,7 +127,13 @@ impl Gl {
             } else {
                 &[]
             },
-            has_unpack_buffer: is_3 || desktop || driver.has_any(&["GL_NV_pixel_buffer_object"]),
+            pack_offsets: if is_3 || desktop || driver.has_any(&["GL_NV_pack_subimage"]) {
+                &[glow::PACK_ROW_LENGTH, glow::PACK_SKIP_ROWS, glow::PACK_SKIP_PIXELS]
+            } else {
+                &[]
+            },
+            has_read_buffer: is_3 || desktop || driver.has_any(&["GL_NV_read_buffer"]),
+            has_pixel_buffers: is_3 || desktop || driver.has_any(&["GL_NV_pixel_buffer_object"]),
             counting_queries: counting_queries.into_iter().chain(statistics).flatten().collect(),
             has_pixel_local_storage: driver.has_any(&["GL_EXT_shader_pixel_local_storage"]),
             has_window_rectangles: driver.has_any(&["GL_EXT_window_rectangles"]),
@@ -273,6 +282,19 @@ impl Gl {
         };
         (!self.has_srgb_switch || self.is_enabled(glow::FRAMEBUFFER_SRGB))
             && (stated || encoding() == Some(glow::SRGB))
+    }
+
+    /// Whether reading RGBA bytes gives the picture, and no GL error. `framebuffer` is bound both ways.
+    pub fn can_read_bytes(&self, framebuffer: u32) -> bool {
+        let kind =
+            self.color_buffer_parameter(framebuffer, glow::FRAMEBUFFER_ATTACHMENT_COMPONENT_TYPE);
+        let source = self.has_read_buffer.then(|| self.name(glow::READ_BUFFER));
+        // ES 2 cannot be asked whether an object holds floats.
+        kind.map_or(framebuffer == 0, |it| it == glow::UNSIGNED_NORMALIZED)
+            && source.is_none_or(|it| {
+                [glow::BACK, glow::BACK_LEFT, glow::FRONT, glow::COLOR_ATTACHMENT0].contains(&it)
+            })
+            && (framebuffer == 0 || self.name(glow::SAMPLE_BUFFERS) == 0)
     }
 
     /// The bits of red, green, blue and alpha in the window, if it is bound.

@@ -149,6 +149,7 @@ functions! {
         DrawElements(u32, i32, u32, *const c_void) = ALWAYS;
         Enable(u32) = ALWAYS;
         EnableVertexAttribArray(u32) = ALWAYS;
+        Finish() = ALWAYS;
         FramebufferTexture2D(u32, u32, u32, u32, i32) = FRAMEBUFFERS;
         GenBuffers(i32, *mut u32) = ALWAYS;
         GenFramebuffers(i32, *mut u32) = FRAMEBUFFERS;
@@ -166,6 +167,7 @@ functions! {
         IsTexture(u32) -> u8 = ALWAYS;
         LinkProgram(u32) = ALWAYS;
         PixelStorei(u32, i32) = ALWAYS;
+        ReadPixels(i32, i32, i32, i32, u32, u32, *mut c_void) = ALWAYS;
         Scissor(i32, i32, i32, i32) = ALWAYS;
         ShaderSource(u32, i32, *const *const c_char, *const i32) = ALWAYS;
         TexImage2D(u32, i32, i32, i32, i32, i32, u32, u32, *const c_void) = ALWAYS;

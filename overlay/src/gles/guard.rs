@@ -97,9 +97,22 @@ impl<'a> Guard<'a> {
         }
     }
 
+    /// For tightly packed pixels from the framebuffer that is bound for drawing.
+    pub fn prepare_read_back(&mut self, framebuffer: u32) {
+        let gl = self.gl;
+        if gl.draw_framebuffer == glow::DRAW_FRAMEBUFFER {
+            self.set(State::ReadFramebuffer(framebuffer));
+        }
+        if gl.has_pixel_buffers {
+            self.set(State::Buffer(glow::PIXEL_PACK_BUFFER, 0));
+        }
+        gl.pack_offsets.iter().for_each(|offset| self.set(State::PixelStore(*offset, 0)));
+        self.set(State::PixelStore(glow::PACK_ALIGNMENT, 4));
+    }
+
     pub fn prepare_uploads(&mut self) {
         let gl = self.gl;
-        if gl.has_unpack_buffer {
+        if gl.has_pixel_buffers {
             self.set(State::Buffer(glow::PIXEL_UNPACK_BUFFER, 0));
         }
         gl.unpack_offsets.iter().for_each(|offset| self.set(State::PixelStore(*offset, 0)));

@@ -4,6 +4,7 @@
 
 mod backend;
 mod context;
+mod cover;
 mod functions;
 mod gpu_blocks;
 mod guard;
@@ -53,7 +54,7 @@ impl Overlay {
             // SAFETY: the caller has promised this.
             let context = unsafe { InContext::new(get_proc_address) };
             Box::new(Parts {
-                surface: OnSurface::new(Default::default()),
+                surface: OnSurface::new(Default::default(), None),
                 context,
                 has_begun: false,
             })

@@ -3,6 +3,7 @@
 use std::ffi::CStr;
 
 use super::context::Gl;
+use super::state::State;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Object {
@@ -32,6 +33,27 @@ impl Object {
                 }
             }
         }
+    }
+}
+
+/// Gives a texture RGBA storage, and leaves it bound. Uploads must have been prepared.
+pub(super) fn allocate(gl: &Gl, texture: u32, size_px: [u32; 2], rgba: Option<&[u8]>) {
+    use glow::{RGBA, TEXTURE_2D, UNSIGNED_BYTE};
+    let [width, height] = size_px.map(|side| side as i32);
+    assert!(rgba.is_none_or(|it| it.len() == 4 * width as usize * height as usize));
+    let pixels = rgba.map_or(std::ptr::null(), <[u8]>::as_ptr).cast();
+    State::Texture(texture).write(gl);
+    // SAFETY: the context is current, and with no unpack buffer a null pointer uploads nothing.
+    unsafe {
+        for (parameter, value) in [
+            (glow::TEXTURE_MIN_FILTER, glow::NEAREST),
+            (glow::TEXTURE_MAG_FILTER, glow::NEAREST),
+            (glow::TEXTURE_WRAP_S, glow::CLAMP_TO_EDGE),
+            (glow::TEXTURE_WRAP_T, glow::CLAMP_TO_EDGE),
+        ] {
+            (gl.TexParameteri)(TEXTURE_2D, parameter, value as i32);
+        }
+        (gl.TexImage2D)(TEXTURE_2D, 0, RGBA as i32, width, height, 0, RGBA, UNSIGNED_BYTE, pixels);
     }
 }
 

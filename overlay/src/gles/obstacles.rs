@@ -63,7 +63,7 @@ impl Gl {
         // SAFETY: the context is current.
         let check = |name| refuse_if(name != 0 && unsafe { (self.IsBuffer)(name) } == 0, DELETED);
         check(self.name(glow::ARRAY_BUFFER_BINDING))?;
-        if self.has_unpack_buffer {
+        if self.has_pixel_buffers {
             check(self.name(glow::PIXEL_UNPACK_BUFFER_BINDING))?;
         }
         if self.BindVertexArray.is_some() {

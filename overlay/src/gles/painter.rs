@@ -1,12 +1,13 @@
 //! The two steps of a frame: repaint a texture before the host draws, composite it afterwards.
 
 use super::context::Gl;
+use super::cover::Cover;
 use super::functions::Symbols;
 use super::guard::Guard;
 use super::meshes::Meshes;
 use super::objects::{self, Object};
 use super::state::{Attribute, State};
-use super::target::Target;
+use super::target::{Target, set_opaque};
 use crate::layout::{Placement, Rect};
 use crate::ui::Picture;
 
@@ -33,6 +34,7 @@ pub(super) struct Painter {
     meshes: Meshes,
     /// The newer picture and the older. They take turns, as a pending pass may read the one shown.
     layers: [Layer; 2],
+    cover: Option<Cover>,
     quad: Attribute,
     quad_array: Option<u32>,
     /// By whether the target is sRGB, then whether the overlay is opaque. Linked when first needed.
@@ -66,7 +68,7 @@ impl Painter {
             framebuffer: gl.generate(gl.GenFramebuffers),
             size_px: [0, 0],
         });
-        Ok(Self { meshes, layers, quad, quad_array, composites: Default::default() })
+        Ok(Self { meshes, layers, cover: None, quad, quad_array, composites: Default::default() })
     }
 
     pub fn repaint(&mut self, guard: &mut Guard<'_>, picture: &Picture) -> Result<(), String> {
@@ -95,6 +97,34 @@ impl Painter {
         placement: Placement,
         is_older: bool,
     ) -> Result<(), String> {
+        let texture = self.layers[usize::from(is_older)].texture;
+        self.draw_quad(guard, target, texture, placement.rect(), placement.quarter_turns)
+    }
+
+    /// Keeps what the target shows now.
+    pub fn keep_cover(&mut self, guard: &mut Guard<'_>, target: Target) {
+        self.delete_cover(guard.gl);
+        self.cover = Some(Cover::of(guard, target));
+    }
+
+    pub fn cover(&mut self, guard: &mut Guard<'_>, target: Target) -> Result<(), String> {
+        let texture = self.cover.get_or_insert_with(|| Cover::dark(guard)).texture;
+        let [width, height] = target.size_px.map(|side| side as i32);
+        self.draw_quad(guard, set_opaque(target), texture, Rect { x: 0, y: 0, width, height }, 0)
+    }
+
+    pub fn delete_cover(&mut self, gl: &Gl) {
+        self.cover.take().into_iter().for_each(|it| it.into_object().delete(gl));
+    }
+
+    fn draw_quad(
+        &mut self,
+        guard: &mut Guard<'_>,
+        target: Target,
+        texture: u32,
+        Rect { x, y, width, height }: Rect,
+        quarter_turns: u8,
+    ) -> Result<(), String> {
         let gl = guard.gl;
         guard.set(State::Framebuffer(target.framebuffer));
         if !gl.is_framebuffer_complete() {
@@ -107,7 +137,6 @@ impl Painter {
             Some(composite) => composite,
             missing => missing.insert(Composite::link(gl, is_srgb, target.opaque)?),
         };
-        let Rect { x, y, width, height } = placement.rect();
         guard.set(State::Viewport([x, y, width, height].map(|side| side as f32)));
         guard.set(State::Switch(glow::SCISSOR_TEST, false));
         if let Some(name) = self.quad_array {
@@ -117,13 +146,11 @@ impl Painter {
             guard.set(State::Attribute(0, self.quad));
         }
         State::Program(composite.program).write(gl);
-        State::Texture(self.layers[usize::from(is_older)].texture).write(gl);
+        State::Texture(texture).write(gl);
         // SAFETY: the context is current, and the quad has four vertices.
         unsafe {
-            if composite.quarter_turns.replace(placement.quarter_turns)
-                != Some(placement.quarter_turns)
-            {
-                let [cosine, sine] = TURNS[usize::from(placement.quarter_turns)];
+            if composite.quarter_turns.replace(quarter_turns) != Some(quarter_turns) {
+                let [cosine, sine] = TURNS[usize::from(quarter_turns)];
                 (gl.Uniform2f)(composite.turn_location, cosine, sine);
             }
             (gl.DrawArrays)(glow::TRIANGLE_STRIP, 0, 4);
@@ -134,6 +161,7 @@ impl Painter {
     /// Makes no GL call.
     pub fn into_objects(mut self) -> Vec<Object> {
         let mut objects = self.meshes.release();
+        objects.extend(self.cover.map(Cover::into_object));
         objects.push(Object::Buffer(self.quad.buffer));
         objects.extend(self.quad_array.map(Object::VertexArray));
         objects.extend(
@@ -150,38 +178,12 @@ impl Painter {
 impl Layer {
     /// Its framebuffer is bound.
     fn resize(&mut self, gl: &Gl, size_px: [u32; 2]) -> Result<(), String> {
-        use glow::{RGBA, TEXTURE_2D};
-        let [width, height] = size_px.map(|side| side as i32);
-        State::Texture(self.texture).write(gl);
-        // SAFETY: the context is current, and with no unpack buffer a null pointer uploads nothing.
+        let ([width, height], point) = (size_px, glow::COLOR_ATTACHMENT0);
+        objects::allocate(gl, self.texture, size_px, None);
+        // SAFETY: the context is current.
         unsafe {
-            for (parameter, value) in [
-                (glow::TEXTURE_MIN_FILTER, glow::NEAREST),
-                (glow::TEXTURE_MAG_FILTER, glow::NEAREST),
-                (glow::TEXTURE_WRAP_S, glow::CLAMP_TO_EDGE),
-                (glow::TEXTURE_WRAP_T, glow::CLAMP_TO_EDGE),
-            ] {
-                (gl.TexParameteri)(TEXTURE_2D, parameter, value as i32);
-            }
-            (gl.TexImage2D)(
-                TEXTURE_2D,
-                0,
-                RGBA as i32,
-                width,
-                height,
-                0,
-                RGBA,
-                glow::UNSIGNED_BYTE,
-                std::ptr::null(),
-            );
-            (gl.FramebufferTexture2D)(
-                gl.draw_framebuffer,
-                glow::COLOR_ATTACHMENT0,
-                TEXTURE_2D,
-                self.texture,
-                0,
-            );
-        }
+            (gl.FramebufferTexture2D)(gl.draw_framebuffer, point, glow::TEXTURE_2D, self.texture, 0)
+        };
         self.size_px = size_px;
         let error = || format!("the driver cannot render to an RGBA texture of {width}x{height}");
         gl.is_framebuffer_complete().then_some(()).ok_or_else(error)

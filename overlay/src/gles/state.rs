@@ -25,6 +25,8 @@ pub(super) enum State {
     /// Only without vertex arrays. Setting one changes the array buffer.
     Attribute(u32, Attribute),
     Framebuffer(u32),
+    /// Only where it is bound apart from the one for drawing.
+    ReadFramebuffer(u32),
     Viewport([f32; 4]),
     Scissor([i32; 4]),
     ColorMask([u8; 4]),
@@ -72,6 +74,7 @@ impl State {
                 let binding = match target {
                     glow::ARRAY_BUFFER => glow::ARRAY_BUFFER_BINDING,
                     glow::ELEMENT_ARRAY_BUFFER => glow::ELEMENT_ARRAY_BUFFER_BINDING,
+                    glow::PIXEL_PACK_BUFFER => glow::PIXEL_PACK_BUFFER_BINDING,
                     _ => glow::PIXEL_UNPACK_BUFFER_BINDING,
                 };
                 Self::Buffer(target, gl.name(binding))
@@ -79,6 +82,9 @@ impl State {
             Self::VertexArray(_) => Self::VertexArray(gl.name(glow::VERTEX_ARRAY_BINDING)),
             Self::Attribute(index, _) => Self::Attribute(index, Attribute::read(gl, index)),
             Self::Framebuffer(_) => Self::Framebuffer(gl.name(glow::DRAW_FRAMEBUFFER_BINDING)),
+            Self::ReadFramebuffer(_) => {
+                Self::ReadFramebuffer(gl.name(glow::READ_FRAMEBUFFER_BINDING))
+            }
             Self::Viewport(_) => Self::Viewport(gl.floats(glow::VIEWPORT)),
             Self::Scissor(_) => Self::Scissor(gl.integers(glow::SCISSOR_BOX)),
             Self::ColorMask(_) => {
@@ -166,6 +172,7 @@ impl State {
                 }
                 Self::Attribute(index, attribute) => attribute.write(gl, index),
                 Self::Framebuffer(name) => (gl.BindFramebuffer)(gl.draw_framebuffer, name),
+                Self::ReadFramebuffer(name) => (gl.BindFramebuffer)(glow::READ_FRAMEBUFFER, name),
                 Self::Viewport([x, y, width, height]) => match gl.ViewportIndexedf {
                     Some(indexed) => indexed(0, x, y, width, height),
                     None => (gl.Viewport)(x as i32, y as i32, width as i32, height as i32),

@@ -4,8 +4,9 @@
 use std::ffi::{CStr, c_void};
 use std::sync::Arc;
 
-use tilescope_gl::Window;
-use tilescope_sampler::{clock, recording};
+use tilescope_gl::{FrameEnd, Showing, Window};
+use tilescope_sampler::passes::Presented;
+use tilescope_sampler::{clock, explaining, recording};
 
 use super::backend::Backend;
 use super::functions::Symbols;
@@ -18,6 +19,9 @@ pub struct OnSurface {
     pub(super) screen: Screen,
     window: Arc<Window>,
     described_px: Option<[u32; 2]>,
+    /// A linked app does not say.
+    is_offscreen: Option<bool>,
+    has_composited: bool,
 }
 
 /// What draws one surface's overlay in one context. Dropping it makes no GL call.
@@ -69,8 +73,14 @@ impl InContext {
 
 impl OnSurface {
     /// Starts sampling if nothing has yet. The hooks book the surface's draws to `window`.
-    pub fn new(window: Arc<Window>) -> Self {
-        Self { screen: Screen::new(), window, described_px: None }
+    pub fn new(window: Arc<Window>, is_offscreen: Option<bool>) -> Self {
+        Self {
+            screen: Screen::new(),
+            window,
+            described_px: None,
+            is_offscreen,
+            has_composited: false,
+        }
     }
 
     /// Books the time in `work` as the overlay's own cost.
@@ -114,17 +124,27 @@ impl OnSurface {
         self.charged(|screen| screen.repaint(painted, |picture| backend.repaint(picture)));
     }
 
-    /// Draws the picture ahead of the frame's end.
+    /// Draws the picture ahead of the frame's end, unless a trial may have to be covered first.
     pub fn composite(&mut self, context: &mut InContext, target: Target) {
-        self.charged(|screen| context.composite(screen, target));
+        if !explaining::is_running() {
+            self.charged(|screen| context.composite(screen, target));
+            self.has_composited = true;
+        }
     }
 
     /// Draws the picture, unless it `is_drawn` already, and ends the frame.
     pub fn draw(&mut self, context: &mut InContext, target: Target, is_drawn: bool) {
         let (start_ns, screen) = (clock::now_ns(), &mut self.screen);
         let is_hooked = tilescope_gl::is_in_use();
-        let work =
-            if is_hooked { tilescope_gl::end_frame(&self.window) } else { Default::default() };
+        let presented = Presented {
+            framebuffer: target.framebuffer,
+            is_offscreen: self.is_offscreen == Some(true),
+            keeps_pixels: self.is_offscreen.map(|_| target.opaque),
+        };
+        let (surface, number) = screen.last_frame();
+        let end = FrameEnd { surface, number: number + 1, time_ns: start_ns, presented };
+        let (work, showing) =
+            if is_hooked { tilescope_gl::end_frame(&self.window, end) } else { Default::default() };
         let needs_gl = screen.is_visible() || is_hooked && recording::is_sampling();
         if needs_gl && let Some(gl) = context.backend.gl() {
             screen.max_texture_px = gl.max_texture_px;
@@ -135,10 +155,20 @@ impl OnSurface {
                 self.window.describe(target.size_px, gl.window_bits());
             }
         }
-        if !is_drawn {
+        if !screen.is_barred {
+            context.backend.hide_trials(showing, target);
+        }
+        if !(std::mem::take(&mut self.has_composited) && is_drawn) {
             context.composite(screen, target);
         }
+        if showing == Showing::Covered {
+            // A fence that the app has given the display does not wait for the cover.
+            context.backend.finish();
+        }
         let now_ns = screen.charge(start_ns);
-        screen.end_frame(now_ns, work);
+        match showing {
+            Showing::Normal => screen.end_frame(now_ns, work),
+            _ => screen.skip_frame(),
+        }
     }
 }

@@ -13,7 +13,7 @@ pub(crate) use lanes::{Item, LaneKey, Level};
 pub(crate) use records::Records;
 pub(crate) use replay::Replay;
 use tilescope_sampler::analysis::{AllFigures, Findings, Summary};
-use tilescope_sampler::model::{Batch, Catalog};
+use tilescope_sampler::model::{Batch, Catalog, Definition};
 
 /// Half is for spans, a quarter for hitches and a quarter for the rest.
 const APP_HISTORY_BYTES: usize = 8 << 20;
@@ -34,6 +34,10 @@ pub(crate) struct History {
     pub hitches: Vec<KeptHitch>,
     /// The surface and the end of each of the latest frames that followed a rest.
     pub rested_frames: VecDeque<(u32, u64)>,
+    /// Set while the app's GL objects take more and more memory.
+    pub growth_bytes_per_s: Option<f64>,
+    /// When the latest explanation last changed.
+    pub explained_ns: u64,
     records: Records,
     skipped_from_ns: Option<u64>,
 }
@@ -63,6 +67,8 @@ impl History {
             max_bytes,
             hitches: Vec::new(),
             rested_frames: VecDeque::new(),
+            growth_bytes_per_s: None,
+            explained_ns: 0,
             records: Records::default(),
             skipped_from_ns: None,
         }
@@ -77,6 +83,7 @@ impl History {
         }
         records.push(batch);
         self.liveliest_surface = findings.liveliest_surface;
+        self.growth_bytes_per_s = findings.growth_bytes_per_s;
         for (counter, sample) in &findings.frame_counters {
             self.catalog.counters.set(counter.id, counter);
             records.series.push(*sample);
@@ -89,7 +96,11 @@ impl History {
     }
 
     fn define(&mut self, batch: &Batch) {
-        batch.definitions.iter().for_each(|definition| _ = self.catalog.apply(definition));
+        for definition in &batch.definitions {
+            if self.catalog.apply(definition) && matches!(definition, Definition::Explanation(_)) {
+                self.explained_ns = batch.end_ns;
+            }
+        }
     }
 
     /// Takes only the definitions of a batch that comes before the part that is wanted.

@@ -7,6 +7,7 @@ use tilescope_sampler::model::Request;
 
 use super::blocks::Blocks;
 use super::counters::Counters;
+use super::frame::FramePanel;
 use super::processes::Processes;
 use super::prompt::{Answer, Prompt, Purpose};
 use super::scene::{Host, Scene};
@@ -21,27 +22,32 @@ enum Tab {
     Timeline,
     Counters,
     Hitches,
+    Frame,
     Processes,
     Blocks,
     Sources,
     Tunables,
 }
 
-const TABS: [(Tab, &str); 7] = [
-    (Tab::Timeline, "Timeline"),
-    (Tab::Counters, "Counters"),
-    (Tab::Hitches, "Hitches"),
-    (Tab::Processes, "Processes"),
-    (Tab::Blocks, "Blocks"),
-    (Tab::Sources, "Sources"),
-    (Tab::Tunables, "Tunables"),
+/// Each with its name, and a label that lets them all fit across 480 points.
+const TABS: [(Tab, &str, &str); 8] = [
+    (Tab::Timeline, "Timeline", "Timeline"),
+    (Tab::Counters, "Counters", "Counters"),
+    (Tab::Hitches, "Hitches", "Hitches"),
+    (Tab::Frame, "Frame", "Frame"),
+    (Tab::Processes, "Processes", "Procs"),
+    (Tab::Blocks, "Blocks", "Blocks"),
+    (Tab::Sources, "Sources", "Sources"),
+    (Tab::Tunables, "Tunables", "Tune"),
 ];
+const ROOM_FOR_NAMES_PT: f32 = 530.0;
 
 #[derive(Default)]
 pub(super) struct Full {
     tab: Tab,
     pub timeline: Timeline,
     counters: Counters,
+    frame: FramePanel,
     processes: Processes,
     blocks: Blocks,
     tunables: Tunables,
@@ -74,6 +80,7 @@ impl Full {
             Tab::Timeline => self.timeline.show(ui, scene, shared),
             Tab::Counters => self.counters.show(ui, scene, shared),
             Tab::Hitches => hitches::show(ui, scene, shared),
+            Tab::Frame => self.frame.show(ui, scene, shared),
             Tab::Processes => self.processes.show(ui, scene, shared),
             Tab::Blocks => self.blocks.show(ui, scene, shared),
             Tab::Sources => sources::show(ui, scene),
@@ -86,13 +93,15 @@ impl Full {
     }
 
     fn tabs(&mut self, ui: &mut Ui, scene: Scene<'_>, shared: &mut Shared) {
-        // So that they fit across 480 points.
+        let is_wide = ui.available_width() >= ROOM_FOR_NAMES_PT;
         ui.spacing_mut().item_spacing.x = 1.0;
         if scene.host == Host::App && widgets::sign_button(ui, "‹", "Back to the HUD") {
             shared.actions.push(Action::Show(View::Hud));
         }
-        for (tab, label) in TABS {
-            if widgets::toggle(ui, self.tab == tab, label, label).clicked() {
+        for (tab, name, short) in TABS {
+            if widgets::toggle(ui, self.tab == tab, if is_wide { name } else { short }, name)
+                .clicked()
+            {
                 (self.tab, shared.notice) = (tab, None);
             }
         }

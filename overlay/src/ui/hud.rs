@@ -3,7 +3,10 @@
 use egui::emath::GuiRounding as _;
 use egui::{Align2, Color32, FontId, Mesh, Painter, Rect, Sense, Shape, Ui, Vec2, pos2, vec2};
 use tilescope_sampler::analysis::{Bound, Cause, Figures, LoadScope};
+use tilescope_sampler::clock::SECOND_NS;
+use tilescope_sampler::diagnostics::printable;
 use tilescope_sampler::display::View;
+use tilescope_sampler::model::Status;
 use tilescope_sampler::sorting;
 
 use super::format::{self, short, short_or_dash};
@@ -102,6 +105,7 @@ pub fn show(
     // The footer says what the loads are, so it keeps its place.
     rows.free.max.y -= ROW_PT;
     verdict(&mut rows, figures);
+    explanation(&mut rows, history);
     if figures.dropped_events > 0 {
         let count = format::quantity(figures.dropped_events as f64, "");
         rows.line(&format!("{count} events lost"), theme::WARNING);
@@ -234,6 +238,27 @@ fn verdict(rows: &mut Rows<'_>, figures: &Figures) {
             &format!("in {name} ({share_pct:.0} %){}", thread.unwrap_or_default()),
             theme::WARNING,
         );
+    }
+}
+
+/// The sentence of one that has just ended, for a user who cannot open the Frame panel.
+fn explanation(rows: &mut Rows<'_>, history: &History) {
+    const SHOWN_NS: u64 = 20 * SECOND_NS;
+    let is_new = history.now_ns() < history.explained_ns.saturating_add(SHOWN_NS);
+    let latest = history.catalog.explanation.as_ref();
+    let Some(it) =
+        latest.filter(|it| is_new && ![Status::Running, Status::Cancelled].contains(&it.status))
+    else {
+        return;
+    };
+    let text = rows.painter.layout(
+        printable(&it.sentence),
+        theme::SMALL,
+        theme::RENDERER,
+        rows.free.width(),
+    );
+    if let Some(row) = rows.next(text.size().y + 3.0) {
+        rows.painter.galley(row.min + vec2(0.0, 1.5), text, theme::RENDERER);
     }
 }
 

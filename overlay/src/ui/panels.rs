@@ -6,11 +6,12 @@ use std::sync::Arc;
 use tilescope_sampler::analysis::Figures;
 use tilescope_sampler::clock::MILLISECOND_NS;
 use tilescope_sampler::display::View;
+use tilescope_sampler::explaining;
 use tilescope_sampler::groups::Derived;
 
 use super::scene::{Host, Scene};
 use super::shared::{Action, Shared, Window};
-use super::{counters, full, hud};
+use super::{counters, full, hud, progress};
 use crate::history::History;
 
 /// Figures that change faster than this cannot be read.
@@ -78,6 +79,9 @@ impl Panels {
             self.figures = history.figures.of(self.surface);
             self.figures_ns = history.now_ns();
             self.figures_due_ns = history.now_ns().saturating_add(FIGURES_REFRESH_NS);
+        }
+        if view != View::Full && self.host == Host::App && explaining::is_running() {
+            return progress::panel(ui, history, &mut self.shared);
         }
         if view != View::Full {
             self.shared.resume();

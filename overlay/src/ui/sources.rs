@@ -5,22 +5,15 @@ use tilescope_sampler::model::SourceState;
 use tilescope_sampler::sorting;
 
 use super::scene::Scene;
-use super::{format, theme, widgets};
+use super::widgets::{self, card};
+use super::{format, theme};
 
 pub(super) fn show(ui: &mut Ui, scene: Scene<'_>) {
-    widgets::scroll([false, true], "sources").show(ui, |ui| {
-        ui.set_max_width(ui.available_width().min(760.0) - 8.0);
+    widgets::page(ui, "sources", |ui| {
         let mut sources: Vec<_> = scene.catalog.sources.values().collect();
         sorting::sort_by_key(&mut sources, |source| !source.working);
-        sources.into_iter().for_each(|source| card(ui, |ui| show_source(ui, source)));
+        sources.into_iter().for_each(|source| _ = card(ui, |ui| show_source(ui, source)));
         card(ui, |ui| show_run(ui, scene));
-    });
-}
-
-fn card(ui: &mut Ui, contents: impl FnOnce(&mut Ui)) {
-    egui::Frame::NONE.fill(theme::SHEET).corner_radius(3.0).inner_margin(6.0).show(ui, |ui| {
-        ui.take_available_width();
-        contents(ui);
     });
 }
 

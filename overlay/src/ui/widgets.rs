@@ -88,6 +88,33 @@ pub fn scroll(directions: [bool; 2], name: &str) -> egui::ScrollArea {
         .scroll_source(ScrollSource::ALL)
 }
 
+/// A column that scrolls, and is narrow enough to read.
+pub fn page(ui: &mut Ui, name: &str, contents: impl FnOnce(&mut Ui)) {
+    scroll([false, true], name).show(ui, |ui| {
+        ui.set_max_width(ui.available_width().min(760.0) - 8.0);
+        contents(ui);
+    });
+}
+
+/// Returns the area that it took.
+pub fn card(ui: &mut Ui, contents: impl FnOnce(&mut Ui)) -> Rect {
+    let frame = egui::Frame::NONE.fill(theme::SHEET).corner_radius(3.0).inner_margin(6.0);
+    let shown = frame.show(ui, |ui| {
+        ui.take_available_width();
+        contents(ui);
+    });
+    shown.response.rect
+}
+
+/// A thin bar along the bottom of `area`, as long as a `share` of it.
+pub fn underline(ui: &Ui, area: Rect, share: f64, color: Color32) {
+    let size = vec2(area.width() * (share as f32).clamp(0.0, 1.0), 2.0);
+    if size.x > 0.0 {
+        let corner = area.left_bottom() - vec2(0.0, size.y);
+        ui.painter().rect_filled(Rect::from_min_size(corner, size), 0.0, color);
+    }
+}
+
 /// A part of `ui` that nothing is drawn outside of.
 pub fn region(ui: &mut Ui, name: &str, area: Rect) -> Ui {
     let layout = egui::Layout::top_down(egui::Align::Min);

@@ -251,7 +251,8 @@ impl Analysis {
             ratio(counted().map(|frame| part(frame) as f64).sum(), counted().count() as f64)
         };
         let partial = counted().fold(Partial::NONE, |all, frame| all.and(frame.partial));
-        let has_stopped = surface.latest().duration_ns > 0;
+        let had_trials = self.trials_until_ns.is_some_and(|it| it > self.recent_start_ns());
+        let has_stopped = surface.latest().duration_ns > 0 && !had_trials;
         let (trail, start_ns) = (&surface.hitches.trail, self.recent_start_ns());
         let rests = trail.steps.range(trail.index_at(start_ns)..).filter(|step| step.rest_ns > 0);
         let idle_ns = (rests

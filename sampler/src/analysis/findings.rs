@@ -13,6 +13,8 @@ pub struct Findings {
     pub frame_counters: Vec<(Counter, Sample)>,
     /// The surface and the end of each of the batch's frames that followed a rest.
     pub rested_frames: Vec<(u32, u64)>,
+    /// Set while the app's GL objects take more and more memory.
+    pub growth_bytes_per_s: Option<f64>,
     by_surface: Vec<Arc<Vec<Hitch>>>,
 }
 
@@ -31,6 +33,7 @@ impl Analysis {
             liveliest_surface: self.liveliest_surface(),
             frame_counters: self.frame_samples.iter().filter_map(defined).collect(),
             rested_frames: self.new_rests.clone(),
+            growth_bytes_per_s: self.reviews.growth_bytes_per_s(),
             by_surface: self.surfaces.values().map(|it| Arc::clone(it.hitches.worst())).collect(),
         }
     }

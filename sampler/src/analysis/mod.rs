@@ -7,11 +7,13 @@ pub mod counters;
 mod devices;
 mod figures;
 mod findings;
+mod frame_report;
 mod frames;
 mod hitches;
 mod limit;
 mod loads;
 mod rate;
+mod reviews;
 mod series;
 mod shares;
 mod sightings;
@@ -27,15 +29,17 @@ pub use bound::Bound;
 pub use devices::{DeviceView, EngineFigures, ProcessView};
 pub use figures::{AllFigures, BlockFigures, CounterFigure, Figures};
 pub use findings::Findings;
+pub use frame_report::{FrameReport, size_text};
 pub use frames::FrameStatistics;
 use frames::Surface;
 use hitches::Surroundings;
 pub use hitches::{Cause, Culprit, Hitch, HitchGroup, MAX_WORST_HITCHES, cause_key};
 pub use loads::{LoadScope, Loads, Lookup};
 pub use rate::FrameRate;
+use reviews::Reviews;
 use series::RECENT_NS;
 pub use series::{SeriesKey, SeriesStore, Spread, Values, thin_short_lives};
-pub use summary::{BlockSummary, Summary};
+pub use summary::{BlockSummary, Summary, frame_report_of};
 
 use crate::groups::Derived;
 use crate::model::{Batch, Catalog, Definition, EventKind, Sample, WHOLE};
@@ -68,13 +72,23 @@ pub struct Analysis {
     /// The latest batch's frames as counters.
     frame_samples: Vec<Sample>,
     derived: Vec<Derived>,
+    reviews: Reviews,
+    /// The end of the latest batch with any of an explanation's trials.
+    trials_until_ns: Option<u64>,
 }
 
 impl Analysis {
     pub fn push(&mut self, batch: &Batch) {
         self.now_ns = self.now_ns.max(batch.end_ns);
+        let was_explaining = self.catalog.is_explaining();
         for definition in &batch.definitions {
             self.catalog.apply(definition);
+            if let Definition::Review(review) = definition {
+                self.reviews.push(review);
+            }
+        }
+        if was_explaining || self.catalog.is_explaining() {
+            self.trials_until_ns = Some(self.now_ns);
         }
         if batch.definitions.iter().any(|it| matches!(it, Definition::Counter(_))) {
             for spreads in [&mut self.run, &mut self.since_last_frame] {
@@ -153,7 +167,9 @@ impl Analysis {
                 continue;
             }
             self.recent.push(*sample);
-            if sample.pid == WHOLE || sample.pid == self.catalog.origin.pid {
+            if self.trials_until_ns != Some(self.now_ns)
+                && [WHOLE, self.catalog.origin.pid].contains(&sample.pid)
+            {
                 let spread = self.since_last_frame.entry((sample.counter, sample.pid)).or_default();
                 spread.add(sample, self.first_frame_ns.unwrap_or(0), u64::MAX);
             }
@@ -191,6 +207,14 @@ impl Analysis {
     pub(crate) fn unjudged_since_ns(&self) -> u64 {
         let surface = self.liveliest_surface().and_then(|id| self.surfaces.get(&id));
         surface.and_then(|it| it.hitches.unjudged_since_ns()).unwrap_or(self.now_ns)
+    }
+
+    pub(crate) fn first_frame_ns(&self) -> Option<u64> {
+        self.first_frame_ns
+    }
+
+    pub(crate) fn latest_frame_ns(&self) -> u64 {
+        self.surfaces.values().map(|it| it.latest().end_ns).max().unwrap_or(0)
     }
 
     pub(crate) fn render_thread(&self) -> Option<u32> {

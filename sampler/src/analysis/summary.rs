@@ -7,7 +7,8 @@ use serde::Serialize;
 
 use super::hitches::Hitches;
 use super::{
-    Account, Analysis, Bound, Culprit, FrameStatistics, HitchGroup, LoadScope, Loads, Lookup,
+    Account, Analysis, Bound, Culprit, FrameReport, FrameStatistics, HitchGroup, LoadScope, Loads,
+    Lookup,
 };
 use crate::clock::{to_ms, to_seconds};
 use crate::diagnostics::printable;
@@ -52,6 +53,8 @@ pub struct Summary {
     active_fps: Option<f64>,
     idle_seconds: f64,
     account_ms: Option<Account>,
+    #[serde(flatten)]
+    frame_report: FrameReport,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -73,6 +76,11 @@ pub struct BlockSummary {
     pub mean_ms: f64,
     /// The longest.
     pub max_ms: f64,
+}
+
+/// For Tilescope's own crates. Apps get this part as JSON.
+pub fn frame_report_of(summary: &Summary) -> &FrameReport {
+    &summary.frame_report
 }
 
 impl Analysis {
@@ -129,6 +137,8 @@ impl Analysis {
         if hitches.iter().any(|group| group.period_s.is_none()) {
             absent.insert("hitches.period_s".into(), "fewer than three came regularly".into());
         }
+        let frame_report = self.frame_report();
+        absent.extend(frame_report.absent());
         let blocks = self.blocks.run().map(|(name, totals)| BlockSummary {
             name: name.to_owned(),
             count: totals.count,
@@ -161,6 +171,7 @@ impl Analysis {
             active_fps,
             idle_seconds: to_seconds(idle_ns),
             account_ms: limit.account,
+            frame_report,
         }
     }
 }
@@ -332,6 +343,6 @@ impl fmt::Display for Summary {
         for BlockSummary { name, count, mean_ms, max_ms } in &self.blocks {
             write!(out, "\n{count:>10} {mean_ms:>10.3} {max_ms:>10.3}  {}", printable(name))?;
         }
-        Ok(())
+        write!(out, "{}", self.frame_report)
     }
 }

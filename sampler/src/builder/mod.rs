@@ -11,7 +11,7 @@ use self::ids::Ids;
 use crate::model::{
     Batch, Catalog, Counter, CounterId, CounterInfo, Definition, Device, DeviceId, Event, Frame,
     MAX_COUNTERS, MAX_NAMES, Mark, NameId, Reading, Report, Role, Sample, Span, TOO_MANY_NAMES,
-    Text, ThreadSample, WHOLE,
+    Table, Text, ThreadSample, WHOLE,
 };
 use crate::sorting;
 
@@ -42,6 +42,7 @@ pub struct BatchBuilder {
     user_counter_ids: Ids<MAX_COUNTERS>,
     user_values: BTreeMap<CounterId, UserValues>,
     losses: BTreeMap<&'static str, Event>,
+    noted_blocks: Table<u32, NameId, 1024>,
 }
 
 impl BatchBuilder {
@@ -54,6 +55,7 @@ impl BatchBuilder {
             user_counter_ids: Ids::default(),
             user_values: BTreeMap::new(),
             losses: BTreeMap::new(),
+            noted_blocks: Table::default(),
         };
         builder.define(Definition::Name(OVERFLOW_NAME, TOO_MANY_NAMES.into()));
         builder
@@ -95,6 +97,15 @@ impl BatchBuilder {
         if !is_counted && self.has_room(self.batch.spans.len()) {
             self.batch.spans.push(span);
         }
+    }
+
+    pub(crate) fn note_block(&mut self, note: u32, name: NameId) {
+        self.noted_blocks.set(note, &name);
+    }
+
+    pub(crate) fn noted_block(&self, note: u32) -> Option<String> {
+        let name = self.noted_blocks.get(&note).filter(|name| **name != OVERFLOW_NAME)?;
+        Some(self.catalog.name(*name).into())
     }
 
     pub fn mark(&mut self, mark: Mark) {

@@ -52,6 +52,8 @@ fn request(it: schema::Request<'_>) -> Option<Request> {
     Some(match it.action() {
         schema::Action::Set => Request::Set { key: name, value },
         schema::Action::Toggle => Request::Toggle,
+        schema::Action::Explain => Request::Explain,
+        schema::Action::CancelExplanation => Request::CancelExplanation,
         schema::Action::Mark => Request::Mark(value),
         schema::Action::Tune => Request::Tune { name, value },
         _ => return None,
@@ -180,6 +182,14 @@ fn definition(it: schema::Definition<'_>) -> Option<Definition> {
         .or_else(|| it.render_target().map(render_target))
         .or_else(|| it.program().map(program))
         .or_else(|| it.tunable().and_then(tunable))
+        .or_else(|| json(it.review()?).map(Definition::Review))
+        .or_else(|| json(it.explanation()?).map(Definition::Explanation))
+}
+
+fn json<T: serde::de::DeserializeOwned>(text: &str) -> Option<Arc<T>> {
+    /// Many times what the sampler writes. Empty objects take far more room once they are read.
+    const MAX_BYTES: usize = 1 << 20;
+    (text.len() <= MAX_BYTES).then(|| serde_json::from_str(text).ok().map(Arc::new))?
 }
 
 fn origin(it: schema::Origin<'_>) -> Definition {

@@ -79,6 +79,10 @@ fn text(out: &mut Builder, text: &str) -> Option<WIPOffset<&'static str>> {
     (!text.is_empty()).then(|| out.create_string(text))
 }
 
+fn json(out: &mut Builder, value: &impl serde::Serialize) -> Option<WIPOffset<&'static str>> {
+    text(out, &serde_json::to_string(value).ok()?)
+}
+
 fn list<T, U: 'static>(
     out: &mut Builder,
     items: &[T],
@@ -92,6 +96,8 @@ fn request(out: &mut Builder, request: &Request) -> WIPOffset<schema::Request<'s
     let (action, name, value): (_, &str, &str) = match request {
         Request::Set { key, value } => (schema::Action::Set, key, value),
         Request::Toggle => (schema::Action::Toggle, "", ""),
+        Request::Explain => (schema::Action::Explain, "", ""),
+        Request::CancelExplanation => (schema::Action::CancelExplanation, "", ""),
         Request::Mark(text) => (schema::Action::Mark, "", text),
         Request::Tune { name, value } => (schema::Action::Tune, name, value),
     };
@@ -226,6 +232,8 @@ fn definition(out: &mut Builder, it: &Definition) -> WIPOffset<schema::Definitio
         Definition::RenderTarget(it) => fields.render_target = Some(render_target(out, it)),
         Definition::Program(it) => fields.program = Some(program(out, it)),
         Definition::Tunable(name, value) => fields.tunable = Some(tunable(out, name, value)),
+        Definition::Review(it) => fields.review = json(out, &**it),
+        Definition::Explanation(it) => fields.explanation = json(out, &**it),
     }
     schema::Definition::create(out, &fields)
 }

@@ -2,8 +2,8 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use super::{
-    Counter, Definition, Device, DeviceId, NameId, Origin, Program, RenderTarget, SourceState,
-    Text, TunableValue,
+    Counter, Definition, Device, DeviceId, Explanation, NameId, Origin, Program, RenderTarget,
+    Review, SourceState, Text, TunableValue,
 };
 
 pub const MAX_NAMES: usize = 4096;
@@ -107,6 +107,8 @@ pub struct Catalog {
     pub targets: Table<u32, RenderTarget, MAX_GL_OBJECTS>,
     pub programs: Table<u32, Program, MAX_GL_OBJECTS>,
     pub tunables: Table<Arc<str>, TunableValue, MAX_TUNABLES>,
+    pub review: Option<Arc<Review>>,
+    pub explanation: Option<Arc<Explanation>>,
 }
 
 impl Catalog {
@@ -125,6 +127,10 @@ impl Catalog {
             Definition::RenderTarget(target) => self.targets.set(target.id, target),
             Definition::Program(program) => self.programs.set(program.id, program),
             Definition::Tunable(name, value) => self.tunables.set(name.clone(), value),
+            Definition::Review(it) => self.review.replace(it.clone()).as_ref() != Some(it),
+            Definition::Explanation(it) => {
+                self.explanation.replace(it.clone()).as_ref() != Some(it)
+            }
         }
     }
 
@@ -142,7 +148,13 @@ impl Catalog {
         all.extend(
             self.tunables.iter().map(|(id, it)| Definition::Tunable(id.clone(), it.clone())),
         );
+        all.extend(self.review.clone().map(Definition::Review));
+        all.extend(self.explanation.clone().map(Definition::Explanation));
         all
+    }
+
+    pub fn is_explaining(&self) -> bool {
+        self.explanation.as_ref().is_some_and(|it| it.is_running())
     }
 
     pub fn name(&self, id: NameId) -> &str {

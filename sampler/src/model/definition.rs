@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use super::{Counter, DeviceId, NameId, Text, TunableValue};
+use super::{Counter, DeviceId, Explanation, NameId, Review, Text, TunableValue};
 
 /// Gives an id its meaning. A later definition of the same id replaces the earlier one.
 #[derive(Clone, Debug, PartialEq)]
@@ -16,6 +16,8 @@ pub enum Definition {
     Program(Program),
     /// A tunable's name and its value from now on.
     Tunable(Arc<str>, TunableValue),
+    Review(Arc<Review>),
+    Explanation(Arc<Explanation>),
 }
 
 impl Definition {
@@ -24,6 +26,10 @@ impl Definition {
         const SHORT_TEXT_BYTES: usize = 128;
         let text_bytes = match self {
             Self::Program(program) => program.size_bytes(),
+            Self::Review(it) => {
+                let items = it.passes.len() + it.advice.len() + it.programs.len();
+                (4 * items + it.memory.largest.len()) * SHORT_TEXT_BYTES
+            }
             _ => SHORT_TEXT_BYTES,
         };
         size_of::<Self>() + text_bytes

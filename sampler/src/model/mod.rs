@@ -5,9 +5,11 @@ mod catalog;
 mod code;
 mod counter;
 mod definition;
+mod explanation;
 mod frame;
 mod report;
 mod request;
+mod review;
 mod span;
 mod thread_sample;
 mod tunable;
@@ -18,10 +20,15 @@ pub(crate) use catalog::{MAX_COUNTERS, TOO_MANY_NAMES, Table};
 pub use code::{Function, Location, Module, Stack};
 pub use counter::{Counter, CounterInfo, Engine, Role, Text};
 pub use definition::{Definition, Device, Origin, Program, RenderTarget, SourceState};
+pub(crate) use explanation::target_title;
+pub use explanation::{Experiment, Explanation, PassCost, ProgramCost, Status};
 pub use frame::{Frame, Partial};
 pub use report::Report;
 pub(crate) use report::{DeviceWork, Reading, Value};
 pub use request::Request;
+pub use review::{
+    Advice, Allocation, Memory, Pass, ProgramInUse, Review, ShaderStatistics, Traffic,
+};
 pub use span::{Span, SpanKind};
 pub use thread_sample::{Activity, ThreadSample};
 pub use tunable::TunableValue;

@@ -4,5 +4,7 @@ pub enum Request {
     Set { key: String, value: String },
     Toggle,
     Mark(String),
+    Explain,
+    CancelExplanation,
     Tune { name: String, value: String },
 }

@@ -241,6 +241,10 @@ impl Stream {
                     let target = RenderTarget { id, framebuffer, width_px, height_px, format };
                     builder.define(Definition::RenderTarget(target));
                 }
+                tag::NOTE => {
+                    let [note] = take(words);
+                    self.open_blocks.last().inspect(|it| builder.note_block(note as u32, it.0));
+                }
                 tag::LEAVE => self.has_left = true,
                 tag::PROGRAM => {
                     builder.define(Definition::Program(wire::program_from_words(words)))

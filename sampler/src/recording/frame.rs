@@ -60,12 +60,21 @@ impl FrameRecorder {
         self.surface
     }
 
+    /// The number of the last frame that was recorded.
+    pub fn number(&self) -> u64 {
+        self.number
+    }
+
+    /// For a frame that is not to count. The next has no start, and none is late meanwhile.
+    pub fn skip(&mut self) {
+        (self.previous, self.pulse) = (None, None);
+    }
+
     /// Ends a frame at `now_ns`. Each record is whole, so losing one does not spoil the next.
     pub fn present(&mut self, now_ns: u64, work: FrameWork) {
         if !super::is_sampling() {
             crate::process::explain_if_forked();
-            (self.previous, self.pulse) = (None, None);
-            return;
+            return self.skip();
         }
         let now = Present {
             time_ns: now_ns,

@@ -26,6 +26,7 @@ use crate::model::{MAX_TEXT_BYTES, Program, RenderTarget, SpanKind};
 
 const NO_SAMPLER: u8 = 1;
 const SWITCHED_OFF: u8 = 2;
+const IN_TRIALS: u8 = 4;
 
 /// The reasons not to record, so that the common case is one comparison with zero.
 static OBSTACLES: AtomicU8 = AtomicU8::new(NO_SAMPLER);
@@ -47,6 +48,11 @@ pub fn is_recording() -> bool {
 /// Switches blocks, counters, marks and driver calls on or off. Frames and loads go on.
 pub fn set_recording(on: bool) {
     set_obstacle(SWITCHED_OFF, !on);
+}
+
+/// The frames of an explanation count toward nothing.
+pub fn set_in_trials(on: bool) {
+    set_obstacle(IN_TRIALS, on);
 }
 
 #[inline]
@@ -131,6 +137,17 @@ pub fn counter(name: &str, value: f64, unit: &str) {
 
 pub fn mark(text: &str) {
     record(tag::MARK, &[], text);
+}
+
+/// Returns a number by which the sampler will know the thread's innermost block, or 0 for none.
+pub fn note_block() -> u32 {
+    static LAST_NOTE: atomics::AtomicU32 = atomics::AtomicU32::new(0);
+    if !LOCAL.with(pool::Local::is_in_a_block) {
+        return 0;
+    }
+    let note = LAST_NOTE.fetch_add(1, Relaxed).wrapping_add(1);
+    record(tag::NOTE, &[note.into()], "");
+    note
 }
 
 /// One GL call, or several merged draws. The other fields are as in [`crate::model::Span`].

@@ -188,6 +188,10 @@ impl Local {
         within(&LEFT, MAX_LEFT, || LEASE.try_with(go_on).ok()?)
     }
 
+    pub fn is_in_a_block(&self) -> bool {
+        self.recorded.get() != 0
+    }
+
     /// Opens a block only to keep the nesting right.
     #[inline(always)]
     pub fn skip(&self) {

@@ -31,6 +31,8 @@ pub(super) mod tag {
     pub const LEAVE: u8 = 11;
     /// A thread goes on here. The index of the ring that it left is in the place of the ticks.
     pub const ARRIVE: u8 = 12;
+    /// Then a number, which from now on stands for the block that is open.
+    pub const NOTE: u8 = 13;
 }
 
 #[inline(always)]

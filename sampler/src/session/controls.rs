@@ -7,7 +7,7 @@ use super::{PATIENCE, in_process};
 use crate::analysis::Summary;
 use crate::diagnostics;
 use crate::groups::Derived;
-use crate::model::Definition;
+use crate::model::{Definition, Explanation};
 use crate::settings::{Reach, Setting, SettingError};
 
 #[derive(Debug)]
@@ -31,6 +31,7 @@ pub enum Command {
     /// Replaces the derived counters.
     Derive(Vec<Derived>),
     ResetStatistics(u64),
+    Explained(Box<Explanation>),
     Subscribe(Subscriber),
     /// Closes the period now, and answers once its batch is published.
     Flush(Sender<Summary>),

@@ -1,11 +1,13 @@
 //! The process's one running session, and the calls that steer it from any thread.
 
 mod controls;
+mod explanations;
 mod feed;
 mod flight;
 mod freezes;
 mod host;
 mod in_process;
+mod inspections;
 mod outputs;
 mod recorder;
 mod requests;
@@ -22,12 +24,13 @@ use arc_swap::ArcSwapOption;
 pub use controls::Command;
 pub use feed::{Delivery, Feed};
 pub use flight::FlightRecorder;
+pub use inspections::submit_inspection;
 pub use sampler::{Options, Sampler};
 
 use crate::analysis::{Figures, Summary};
 use crate::process::{self, is_forked_child};
 use crate::settings::{self, Setting, SettingError, Settings};
-use crate::{COMPILED_IN, clock, diagnostics, os, recording, tunables};
+use crate::{COMPILED_IN, clock, diagnostics, explaining, os, recording, tunables};
 
 /// How long a caller waits for the sampler before going on without it.
 pub const PATIENCE: Duration = Duration::from_secs(3);
@@ -192,6 +195,14 @@ pub fn figures() -> Arc<Figures> {
 /// This waits a few milliseconds for the sampler, so it is not for every frame.
 pub fn summary() -> Option<Summary> {
     current()?.summary()
+}
+
+/// Starts an explanation: for up to 10 s, frames are trials that measure what each program and
+/// pass costs. The result goes to the Frame panel and the summary. Any thread may call this.
+///
+/// Returns false if sampling is off, or one is under way.
+pub fn explain() -> bool {
+    current().is_some() && explaining::ask()
 }
 
 /// Starts the window of the live frame statistics again. The summary keeps the whole run.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::controls::{Command, Controls};
 use crate::model::{MAX_TEXT_BYTES, Request};
 use crate::settings::{Reach, Setting};
-use crate::{display, tunables};
+use crate::{display, explaining, tunables};
 
 pub(super) enum Peer {
     /// The app's own panels.
@@ -20,6 +20,15 @@ pub(super) fn obey(request: Request, peer: &Peer, controls: &Controls) -> Result
     let result = match request {
         Request::Toggle | Request::Tune { .. } if !controls.in_app => {
             return Err("this is a whole device with no app, so it has no view or tunables".into());
+        }
+        Request::Explain | Request::CancelExplanation if !controls.in_app => {
+            return Err("this is a whole device with no app, so it has no frames to explain".into());
+        }
+        Request::Explain if !explaining::ask() => return Err("an explanation is under way".into()),
+        Request::Explain => Ok(()),
+        Request::CancelExplanation => {
+            explaining::cancel_explanation();
+            Ok(())
         }
         Request::Toggle => {
             display::toggle();

@@ -9,13 +9,14 @@ use arc_swap::ArcSwap;
 use crossbeam_channel::{Receiver, RecvTimeoutError};
 
 use super::controls::{Command, Controls, Outcome};
+use super::explanations::Explanations;
 use super::feed::{Analysed, Subscriber};
 use super::flight::FlightRecorder;
 use super::freezes::Freezes;
 use super::outputs::Outputs;
 use super::recorder::IfTaken;
 use super::summary_file::SummaryFile;
-use super::{PATIENCE, host};
+use super::{PATIENCE, host, inspections};
 use crate::analysis::{Analysis, Figures};
 use crate::builder::BatchBuilder;
 use crate::groups::Groups;
@@ -61,6 +62,7 @@ pub(super) struct Worker {
     /// It starts with the first frame.
     watcher: Option<Watcher>,
     freezes: Freezes,
+    explanations: Explanations,
     builder: BatchBuilder,
     analysis: Analysis,
     figures: Arc<ArcSwap<Figures>>,
@@ -95,6 +97,7 @@ impl Worker {
             sources: Sources::start(sources, context),
             watcher: None,
             freezes: Freezes::default(),
+            explanations: Explanations::default(),
             builder,
             analysis: Analysis::default(),
             figures,
@@ -151,6 +154,9 @@ impl Worker {
                 }
             }
         }
+        if self.drain.is_some() {
+            self.explanations.stop(&mut self.builder);
+        }
         self.close_period();
         self.subscribers.clear();
         if let Some(file) = self.summary_file {
@@ -188,6 +194,7 @@ impl Worker {
             Command::ResetStatistics(time_ns) => {
                 self.builder.event(Event::instant(EventKind::StatisticsReset, time_ns, ""));
             }
+            Command::Explained(result) => self.explanations.finish(*result, &mut self.builder),
             Command::Subscribe(subscriber) => self.subscribers.push(subscriber),
             Command::Flush(answer) => {
                 self.close_period();
@@ -232,7 +239,9 @@ impl Worker {
     fn drain_rings(&mut self) {
         let Some(drain) = &mut self.drain else { return };
         let elapsed = std::mem::replace(&mut self.last_drain, Instant::now()).elapsed();
+        let inspected = inspections::take();
         let fill = drain.run(&mut self.builder);
+        inspections::publish(inspected, self.analysis.liveliest_surface(), &mut self.builder);
         self.drain_interval = next_drain_interval(self.drain_interval, elapsed, fill);
         if self.watcher.is_none() && recording::beats().next().is_some() {
             self.watcher = Some(Watcher::start(self.config.stacks));
@@ -256,6 +265,11 @@ impl Worker {
             for definition in tunables::definitions_if_edited(&mut self.tunable_edits) {
                 self.builder.define(definition);
             }
+            self.explanations.follow(
+                self.config.explain_after_s,
+                &self.analysis,
+                &mut self.builder,
+            );
         }
         let batch = Arc::new(self.builder.finish(clock::now_ns()));
         self.analysis.push(&batch);

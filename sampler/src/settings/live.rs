@@ -2,12 +2,13 @@
 
 use std::sync::atomic::{AtomicBool, AtomicU8, Ordering::Relaxed};
 
-use super::table::{DriverCalls, Setting};
+use super::table::{DriverCalls, Passes, Setting};
 use crate::display::Display;
 
 static KEEPS_SHADERS: AtomicBool = AtomicBool::new(false);
 static DRAWS_INTO_PBUFFERS: AtomicBool = AtomicBool::new(false);
 static TIMES_GPU_BLOCKS: AtomicBool = AtomicBool::new(false);
+static PASSES: AtomicU8 = AtomicU8::new(Passes::On as u8);
 static DRIVER_CALLS: AtomicU8 = AtomicU8::new(DriverCalls::Expensive as u8);
 
 /// Other settings are left alone.
@@ -20,6 +21,7 @@ pub fn apply(setting: &Setting) {
         Setting::Shaders(on) => KEEPS_SHADERS.store(on, Relaxed),
         Setting::Pbuffers(on) => DRAWS_INTO_PBUFFERS.store(on, Relaxed),
         Setting::GpuBlocks(on) => TIMES_GPU_BLOCKS.store(on, Relaxed),
+        Setting::Passes(which) => PASSES.store(which as u8, Relaxed),
         Setting::DriverCalls(which) => DRIVER_CALLS.store(which as u8, Relaxed),
         _ => {}
     }
@@ -50,5 +52,14 @@ pub fn driver_calls() -> DriverCalls {
         0 => DriverCalls::Off,
         1 => DriverCalls::Expensive,
         _ => DriverCalls::All,
+    }
+}
+
+#[inline]
+pub fn passes() -> Passes {
+    match PASSES.load(Relaxed) {
+        0 => Passes::Off,
+        1 => Passes::On,
+        _ => Passes::Always,
     }
 }

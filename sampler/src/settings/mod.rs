@@ -6,7 +6,7 @@ mod table;
 
 use table::ROWS;
 pub(crate) use table::Reach;
-pub use table::{Config, DriverCalls, Setting, Stacks};
+pub use table::{Config, DriverCalls, Passes, Setting, Stacks};
 
 use crate::address::Address;
 use crate::parse::{bare, excerpt};

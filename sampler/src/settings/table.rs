@@ -27,6 +27,15 @@ pub enum Stacks {
     Signal,
 }
 
+/// Which frames are inspected for their passes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Passes {
+    Off,
+    #[default]
+    On,
+    Always,
+}
+
 /// Who may change a setting while running. Each includes those before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Reach {
@@ -128,6 +137,12 @@ settings! {
     /// which [GL calls](driver-calls.md) become spans
     DriverCalls driver_calls: DriverCalls = "expensive", Network, |text| choice(text,
         &[("off", DriverCalls::Off), ("expensive", DriverCalls::Expensive), ("all", DriverCalls::All)]);
+    /// inspects a few frames now and then for [passes and advice](passes.md); `always` inspects them all
+    Passes passes: Passes = "on", Network,
+        |text| choice(text, &[("on", Passes::On), ("always", Passes::Always), ("off", Passes::Off)]);
+    /// makes one [explanation](explain.md), this long after the first frame
+    ExplainAfter explain_after_s: Option<Duration> = "off", App,
+        |text| off_or(text, |text| number(text, 0.0..=86_400.0).map(Duration::from_secs_f64));
     /// keeps the GLSL of linked programs
     Shaders shaders: bool = "off", App, switch;
     /// Shift_R+F12 in an injected app; only from the variable

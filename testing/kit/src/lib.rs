@@ -9,6 +9,7 @@ mod image;
 pub mod installed;
 mod kbase;
 mod nvml;
+pub mod patterns;
 mod process;
 pub mod pvrscope;
 mod recorded;

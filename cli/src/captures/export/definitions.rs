@@ -18,7 +18,7 @@ pub fn rows(sheet: &mut Sheet<'_>, piece: &Piece<'_>) -> Result<()> {
         return Ok(());
     }
     for definition in &piece.batch.definitions {
-        let (kind, id, name, description) = describe(definition);
+        let Some((kind, id, name, description)) = describe(definition) else { continue };
         let [source, device, unit] = columns_of_counter(definition, piece.catalog);
         let (time, id) =
             (piece.time(piece.batch.start_ns), id.map_or(Empty, |id| Count(id.into())));
@@ -32,8 +32,10 @@ fn columns_of_counter<'a>(definition: &'a Definition, catalog: &'a Catalog) -> [
     [&it.info.source, device_name(catalog, it.device), &it.info.unit].map(Text)
 }
 
-fn describe(definition: &Definition) -> (&'static str, Option<u32>, &str, String) {
-    match definition {
+/// `None` for what only the summary's JSON can hold.
+fn describe(definition: &Definition) -> Option<(&'static str, Option<u32>, &str, String)> {
+    Some(match definition {
+        Definition::Review(_) | Definition::Explanation(_) => return None,
         Definition::Origin(it) => {
             let parts = [
                 it.gl_renderer.clone(),
@@ -69,7 +71,7 @@ fn describe(definition: &Definition) -> (&'static str, Option<u32>, &str, String
         Definition::Tunable(name, value) => {
             ("tunable", None, name, format!("{value} ({})", value.valid()))
         }
-    }
+    })
 }
 
 fn joined(parts: &[String]) -> String {

@@ -1,6 +1,7 @@
 //! Drives the real panels as a user would, on a scripted run.
 
 mod counters;
+mod frame;
 mod nonsense;
 mod script;
 mod snapshots;

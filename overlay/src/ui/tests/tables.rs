@@ -60,9 +60,16 @@ fn every_panel_stands_any_screen_and_an_empty_history() {
     for size_pt in [[292, 515], [292, 150]] {
         let mut rig = Rig::new(size_pt);
         for _ in 0..2 {
-            for tab in
-                ["Counters", "Hitches", "Processes", "Blocks", "Sources", "Tunables", "Timeline"]
-            {
+            for tab in [
+                "Counters",
+                "Hitches",
+                "Frame",
+                "Processes",
+                "Blocks",
+                "Sources",
+                "Tunables",
+                "Timeline",
+            ] {
                 rig.tap(&[tab]);
             }
             rig.tap(&["Next frame", "Fit", "Zoom out", "Choose lanes"]);

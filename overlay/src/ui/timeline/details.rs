@@ -4,11 +4,11 @@ use egui::Ui;
 use tilescope_sampler::clock::SECOND_NS;
 use tilescope_sampler::model::{Engine, Frame, Partial, SpanKind};
 
-use super::{glsl, rows, spans};
+use super::{rows, spans};
 use crate::history::{Item, LaneKey};
 use crate::ui::scene::Scene;
 use crate::ui::selection::{Found, Selection};
-use crate::ui::{format, widgets};
+use crate::ui::{format, glsl, widgets};
 
 pub(super) type Facts = Vec<(String, String)>;
 
@@ -180,12 +180,7 @@ pub(super) fn show(ui: &mut Ui, selection: &Selection, scene: Scene<'_>) {
     let own = properties(found, scene).into_iter().map(|(name, value)| (name.into(), value));
     facts.splice(frame_start..frame_start, own);
     widgets::facts(ui, &facts);
-    let Some(program) = scene.catalog.programs.get(&found.item.program) else { return };
-    if program.shaders.is_empty() {
-        widgets::heading(ui, "Start with shaders=on to see the GLSL.");
-    }
-    for (stage, source) in &program.shaders {
-        widgets::heading(ui, &format!("{stage} shader"));
-        glsl::show(ui, source);
+    if let program @ Some(_) = scene.catalog.programs.get(&found.item.program) {
+        glsl::show(ui, program);
     }
 }

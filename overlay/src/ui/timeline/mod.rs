@@ -2,7 +2,6 @@
 
 mod axis;
 mod details;
-mod glsl;
 mod graph;
 mod notes;
 mod overview;

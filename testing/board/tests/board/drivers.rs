@@ -1,74 +1,19 @@
-//! The injected overlay on Mesa's tiler drivers for aarch64, over drm-shim. No job is executed.
+//! The injected overlay on Mesa's tiler drivers.
 
-use std::io::Read as _;
 use std::path::PathBuf;
-use std::process::Command;
 use std::sync::LazyLock;
 
-use tilescope_testkit::{installed, output_of};
+use crate::{shim, source};
 
-use crate::{BOARD, source};
-
-const TARGET: &str = "aarch64-unknown-linux-gnu";
-
-fn libraries() -> PathBuf {
-    BOARD.join("arm64/usr/lib/aarch64-linux-gnu")
-}
-
-/// The app, and the library to inject.
-static PROGRAMS: LazyLock<[PathBuf; 2]> = LazyLock::new(|| {
-    // What cargo tells a test about its package would make the other build start again.
-    let mut cross = Command::new(source("../../scripts/cross"));
-    for (name, _) in std::env::vars()
-        .filter(|it| it.0.starts_with("CARGO_PKG") || it.0.starts_with("CARGO_MANIFEST"))
-    {
-        cross.env_remove(name);
-    }
-    output_of(cross.arg(format!("compile:{TARGET}")));
-    let app = installed::scratch("tidy_frames");
-    output_of(
-        Command::new("aarch64-linux-gnu-gcc")
-            .args(installed::STRICT)
-            .args(["-idirafter", "/usr/include", "-Wl,--allow-shlib-undefined", "-o"])
-            .args([app.clone(), source("guest/tidy_frames.c")])
-            .args(["libEGL.so.1", "libGLESv2.so.2"].map(|name| libraries().join(name))),
-    );
-    [app, source(&format!("../../target/cross/{TARGET}/debug/libtilescope_preload.so"))]
-});
-
-/// What the driver prints for each frame. It must have no complaint, nor Tilescope a message.
 fn frames(driver: &str, environment: &[(&str, &str)], is_injected: bool) -> Vec<String> {
-    let ([app, overlay], root) = (&*PROGRAMS, BOARD.join("arm64"));
-    let shim = libraries().join(format!("lib{driver}_noop_drm_shim.so"));
-    let list = |paths: &[&PathBuf]| std::env::join_paths(paths).unwrap().into_string().unwrap();
-    let preload = list(&[overlay, &shim][usize::from(!is_injected)..]);
-    let search = list(&[&libraries(), &root.join("lib/aarch64-linux-gnu")]);
-    let (mut output, writer) = std::io::pipe().unwrap();
-    let mut child = Command::new("timeout")
-        .args(["--signal=KILL", "300"])
-        .arg(BOARD.join("tools/usr/bin/qemu-aarch64"))
-        .args(["-cpu", "cortex-a53", "-E", &format!("LD_PRELOAD={preload}")])
-        .args(["-E", &format!("LD_LIBRARY_PATH={search}"), "-L"])
-        .args([&root, app])
-        .args(is_injected.then_some("await-overlay"))
-        .env("__EGL_VENDOR_LIBRARY_DIRS", root.join("usr/share/glvnd/egl_vendor.d"))
-        .envs([("EGL_PLATFORM", "surfaceless"), ("MESA_SHADER_CACHE_DISABLE", "true")])
-        .env("TILESCOPE", "pbuffers=on")
-        .envs(environment.iter().copied())
-        .stdout(writer.try_clone().unwrap())
-        .stderr(writer)
-        .spawn()
-        .unwrap();
-    let mut text = String::new();
-    output.read_to_string(&mut text).unwrap();
-    let status = child.wait().unwrap();
-    assert!(status.success(), "{status}: {}", &text[text.len().saturating_sub(2000)..]);
-    // An emulated frame can take so long that it is rightly called a freeze.
-    let is_ours = |line: &str| line.starts_with("tilescope:") && !line.contains("is frozen");
-    let is_trouble = |line: &&str| line.starts_with("@@complaint") || is_ours(line);
-    assert_eq!(Vec::from_iter(text.lines().filter(is_trouble)), [""; 0]);
-    assert!(!text.contains("@@renderer llvmpipe"));
-    text.split("@@frame\n").skip(1).map(String::from).collect()
+    static APP: LazyLock<PathBuf> = LazyLock::new(|| shim::compile(&source("guest/tidy_frames.c")));
+    shim::frames(
+        driver,
+        environment,
+        is_injected,
+        &APP,
+        &["await-overlay"][..usize::from(is_injected)],
+    )
 }
 
 /// How to read a driver's dump of its jobs.
@@ -112,7 +57,7 @@ impl Dump {
 fn on_v3d_the_hud_adds_no_load_or_store() {
     let dump = Dump {
         driver: "v3d",
-        environment: &[("V3D_DEBUG", "cl_nobin")],
+        environment: shim::V3D_DUMP,
         divider: "@wait_render_all_cores",
         full_width: "Image Width (pixels): 800",
         strip: "TRIANGLE_STRIP",
@@ -126,7 +71,7 @@ fn on_v3d_the_hud_adds_no_load_or_store() {
 fn on_panfrost_the_hud_adds_no_load_or_store() {
     let dump = Dump {
         driver: "panfrost",
-        environment: &[("PAN_MESA_DEBUG", "trace"), ("PANDECODE_DUMP_FILE", "stderr")],
+        environment: shim::PANFROST_DUMP,
         divider: "    Clean Pixel Write Enable",
         full_width: "\n    Width: 800",
         strip: "Draw mode: Triangle strip",

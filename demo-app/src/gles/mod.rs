@@ -2,9 +2,13 @@
 
 #![allow(unsafe_code)]
 
+use std::cell::RefCell;
+use std::ffi::{CStr, c_void};
+
 use anyhow::{Error, Result, ensure};
 use glow::HasContext as _;
 use tilescope::{Overlay, block};
+use wasteful::Wasteful;
 
 use crate::city::{self, Vertex};
 use crate::scene::{Moment, Scene};
@@ -13,8 +17,21 @@ const SHADOW_PX: [i32; 2] = [1024, 512];
 
 macro_rules! shader {
     ($name:literal) => {
-        include_str!(concat!("../../shaders/demo/", $name))
+        include_str!(concat!("../../../shaders/demo/", $name))
     };
+}
+
+mod wasteful;
+
+type Uniforms<'a> = [(&'a str, &'a [f32])];
+type Invalidate = unsafe extern "system" fn(u32, i32, *const u32);
+
+/// A colour texture with a depth buffer.
+#[derive(Clone, Copy)]
+struct Offscreen {
+    framebuffer: glow::Framebuffer,
+    texture: glow::Texture,
+    depth: glow::Renderbuffer,
 }
 
 #[derive(Clone, Copy)]
@@ -35,55 +52,71 @@ pub struct Renderer {
     specks: Mesh,
     screen: Mesh,
     cars: glow::Buffer,
-    shadow_map: glow::Texture,
-    shadow_framebuffer: glow::Framebuffer,
+    shadow_map: Offscreen,
+    invalidate: Option<Invalidate>,
+    /// Made when the scene is first shown.
+    wasteful: RefCell<Option<Wasteful>>,
 }
 
 impl Renderer {
     /// # Safety
-    /// The context of `gl` must stay current on this thread.
-    pub unsafe fn new(gl: glow::Context) -> Result<Self> {
+    /// A context that `loader` serves must stay current on this thread.
+    pub unsafe fn new(mut loader: impl FnMut(&CStr) -> *const c_void) -> Result<Self> {
+        // SAFETY: the context is current.
+        let gl = unsafe { glow::Context::from_loader_function_cstr(&mut loader) };
+        let invalidate = match gl.supported_extensions().contains("GL_EXT_discard_framebuffer") {
+            _ if gl.version().major >= 3 => loader(c"glInvalidateFramebuffer"),
+            true => loader(c"glDiscardFramebufferEXT"),
+            false => std::ptr::null(),
+        };
         // SAFETY: the context is current.
         let buffer = || unsafe { gl.create_buffer().map_err(Error::msg) };
         let mesh = |vertices: Vec<Vertex>| {
             anyhow::Ok(upload(&gl, buffer()?, &vertices, glow::STATIC_DRAW))
         };
-        let (shadow_map, shadow_framebuffer) = shadow_target(&gl)?;
+        let shadow_map = Offscreen::new(&gl, "shadows", SHADOW_PX)?;
         Ok(Self {
-            city: link(&gl, shader!("city.vert"), shader!("city.frag"))?,
-            shadow: link(&gl, shader!("shadow.vert"), shader!("shadow.frag"))?,
-            sky: link(&gl, shader!("screen.vert"), shader!("sky.frag"))?,
-            fill: link(&gl, shader!("screen.vert"), shader!("fill.frag"))?,
-            dust: link(&gl, shader!("dust.vert"), shader!("dust.frag"))?,
+            city: link(&gl, "city", shader!("city.vert"), shader!("city.frag"))?,
+            shadow: link(&gl, "shadow", shader!("shadow.vert"), shader!("shadow.frag"))?,
+            sky: link(&gl, "sky", shader!("screen.vert"), shader!("sky.frag"))?,
+            fill: link(&gl, "fill", shader!("screen.vert"), shader!("fill.frag"))?,
+            dust: link(&gl, "dust", shader!("dust.vert"), shader!("dust.frag"))?,
             buildings: mesh(city::buildings())?,
             specks: mesh(city::dust())?,
             screen: mesh(city::screen())?,
             cars: buffer()?,
             shadow_map,
-            shadow_framebuffer,
+            // SAFETY: both functions have this type.
+            invalidate: unsafe {
+                std::mem::transmute::<*const c_void, Option<Invalidate>>(invalidate)
+            },
+            wasteful: RefCell::default(),
             gl,
         })
     }
 
     /// Returns the number of triangles drawn.
-    pub fn draw(&self, overlay: &mut Overlay, size_px: [u32; 2], moment: &Moment) -> i32 {
-        let Moment { scene, shadows, seconds, ref cars } = *moment;
+    pub fn draw(&self, overlay: &mut Overlay, size_px: [u32; 2], moment: &Moment) -> Result<i32> {
+        let Moment { scene, shadows, seconds, ref cars, .. } = *moment;
         let [width, height] = size_px.map(|side| side as i32);
         let (sun, to_sun) = (city::sun(), city::TO_SUN.normalize());
         let mut triangles = 0;
-        if scene == Scene::City {
+        if matches!(scene, Scene::City | Scene::Wasteful) {
             block!("shadows");
             overlay.begin_gpu_block("shadows");
-            self.begin_pass(Some(self.shadow_framebuffer), SHADOW_PX, [1.0; 3]);
+            self.begin_pass(Some(self.shadow_map.framebuffer), SHADOW_PX, [1.0; 3]);
             if shadows {
                 triangles +=
                     self.draw_mesh(self.shadow, self.buildings, &[("u_sun", sun.as_ref())]);
             }
+            self.drop_depth();
             overlay.end_gpu_block();
         }
         block!("colour");
         overlay.begin_gpu_block("colour");
-        self.begin_pass(None, [width, height], [0.03, 0.03, 0.07]);
+        if scene != Scene::Wasteful {
+            self.begin_pass(None, [width, height], [0.03, 0.03, 0.07]);
+        }
         let time: (_, &[f32]) = ("u_time", &[seconds]);
         let (eye, camera) = city::camera(seconds, width as f32 / height as f32);
         let lit: [(_, &[f32]); 4] = [
@@ -107,9 +140,16 @@ impl Renderer {
                 self.draw_mesh(self.dust, self.specks, &[time, ("u_pixel", &pixel)])
             }
             Scene::Cpu | Scene::Hitch => draw_cars(),
+            Scene::Wasteful => self.draw_wastefully([width, height], moment, &lit)?,
         };
         overlay.end_gpu_block();
-        triangles
+        Ok(triangles)
+    }
+
+    /// Ends a pass whose depth is not needed again, so that a tiler does not store it.
+    fn drop_depth(&self) {
+        // SAFETY: the context is current, and the list has that one entry.
+        self.invalidate.inspect(|it| unsafe { it(glow::FRAMEBUFFER, 1, &glow::DEPTH_ATTACHMENT) });
     }
 
     fn begin_pass(
@@ -122,7 +162,10 @@ impl Renderer {
         // SAFETY: the context is current.
         unsafe {
             gl.bind_framebuffer(glow::FRAMEBUFFER, framebuffer);
-            gl.bind_texture(glow::TEXTURE_2D, framebuffer.is_none().then_some(self.shadow_map));
+            gl.bind_texture(
+                glow::TEXTURE_2D,
+                framebuffer.is_none().then_some(self.shadow_map.texture),
+            );
             gl.viewport(0, 0, size_px[0], size_px[1]);
             gl.enable(glow::DEPTH_TEST);
             gl.enable(glow::CULL_FACE);
@@ -131,7 +174,7 @@ impl Renderer {
         }
     }
 
-    fn draw_mesh(&self, program: glow::Program, mesh: Mesh, uniforms: &[(&str, &[f32])]) -> i32 {
+    fn draw_mesh(&self, program: glow::Program, mesh: Mesh, uniforms: &Uniforms<'_>) -> i32 {
         let gl = &self.gl;
         // SAFETY: the context is current, and the buffer holds that many vertices.
         unsafe {
@@ -195,7 +238,15 @@ fn upload(gl: &glow::Context, buffer: glow::Buffer, vertices: &[Vertex], usage: 
     Mesh { buffer, vertices: vertices.len() as i32 }
 }
 
-fn link(gl: &glow::Context, vertex: &str, fragment: &str) -> Result<glow::Program> {
+/// Tilescope shows it, as do other tools.
+fn label(gl: &glow::Context, kind: u32, name: std::num::NonZeroU32, text: &str) {
+    if gl.supports_debug() {
+        // SAFETY: the context is current.
+        unsafe { gl.object_label(kind, name.get(), Some(text)) };
+    }
+}
+
+fn link(gl: &glow::Context, name: &str, vertex: &str, fragment: &str) -> Result<glow::Program> {
     const HEADER: &str = "#version 100\n#ifdef GL_FRAGMENT_PRECISION_HIGH\nprecision highp float;\n\
         #else\nprecision mediump float;\n#endif\n";
     // SAFETY: the context is current.
@@ -213,49 +264,63 @@ fn link(gl: &glow::Context, vertex: &str, fragment: &str) -> Result<glow::Progra
         }
         gl.link_program(program);
         ensure!(gl.get_program_link_status(program), gl.get_program_info_log(program));
+        label(gl, glow::PROGRAM, program.0, name);
         Ok(program)
     }
 }
 
-fn shadow_target(gl: &glow::Context) -> Result<(glow::Texture, glow::Framebuffer)> {
-    use glow::{FRAMEBUFFER, RENDERBUFFER, RGBA, TEXTURE_2D};
-    let [width, height] = SHADOW_PX;
+/// An RGBA texture with no content yet, which is left bound.
+fn texture(
+    gl: &glow::Context,
+    name: &str,
+    [width, height]: [i32; 2],
+    filter: u32,
+    wrap: u32,
+) -> Result<glow::Texture> {
+    use glow::{RGBA, TEXTURE_2D, UNSIGNED_BYTE};
     // SAFETY: the context is current.
     unsafe {
         let texture = gl.create_texture().map_err(Error::msg)?;
         gl.bind_texture(TEXTURE_2D, Some(texture));
         let nothing = glow::PixelUnpackData::Slice(None);
-        gl.tex_image_2d(
-            TEXTURE_2D,
-            0,
-            RGBA as i32,
-            width,
-            height,
-            0,
-            RGBA,
-            glow::UNSIGNED_BYTE,
-            nothing,
-        );
-        gl.tex_parameter_i32(TEXTURE_2D, glow::TEXTURE_MIN_FILTER, glow::NEAREST as i32);
-        gl.tex_parameter_i32(TEXTURE_2D, glow::TEXTURE_MAG_FILTER, glow::NEAREST as i32);
-        gl.tex_parameter_i32(TEXTURE_2D, glow::TEXTURE_WRAP_S, glow::CLAMP_TO_EDGE as i32);
-        gl.tex_parameter_i32(TEXTURE_2D, glow::TEXTURE_WRAP_T, glow::CLAMP_TO_EDGE as i32);
-        let depth = gl.create_renderbuffer().map_err(Error::msg)?;
-        gl.bind_renderbuffer(RENDERBUFFER, Some(depth));
-        gl.renderbuffer_storage(RENDERBUFFER, glow::DEPTH_COMPONENT16, width, height);
-        let framebuffer = gl.create_framebuffer().map_err(Error::msg)?;
-        gl.bind_framebuffer(FRAMEBUFFER, Some(framebuffer));
-        gl.framebuffer_texture_2d(
-            FRAMEBUFFER,
-            glow::COLOR_ATTACHMENT0,
-            TEXTURE_2D,
-            Some(texture),
-            0,
-        );
-        gl.framebuffer_renderbuffer(FRAMEBUFFER, glow::DEPTH_ATTACHMENT, RENDERBUFFER, Some(depth));
-        // Scenes with no shadow pass read the map as it is now.
-        gl.clear_color(1.0, 1.0, 1.0, 1.0);
-        gl.clear(glow::COLOR_BUFFER_BIT);
-        Ok((texture, framebuffer))
+        gl.tex_image_2d(TEXTURE_2D, 0, RGBA as i32, width, height, 0, RGBA, UNSIGNED_BYTE, nothing);
+        gl.tex_parameter_i32(TEXTURE_2D, glow::TEXTURE_MIN_FILTER, filter as i32);
+        gl.tex_parameter_i32(TEXTURE_2D, glow::TEXTURE_MAG_FILTER, filter as i32);
+        gl.tex_parameter_i32(TEXTURE_2D, glow::TEXTURE_WRAP_S, wrap as i32);
+        gl.tex_parameter_i32(TEXTURE_2D, glow::TEXTURE_WRAP_T, wrap as i32);
+        label(gl, glow::TEXTURE, texture.0, name);
+        Ok(texture)
+    }
+}
+
+impl Offscreen {
+    fn new(gl: &glow::Context, name: &str, size_px: [i32; 2]) -> Result<Self> {
+        use glow::{COLOR_ATTACHMENT0, DEPTH_ATTACHMENT, FRAMEBUFFER, RENDERBUFFER, TEXTURE_2D};
+        let texture = texture(gl, name, size_px, glow::NEAREST, glow::CLAMP_TO_EDGE)?;
+        // SAFETY: the context is current.
+        unsafe {
+            let depth = gl.create_renderbuffer().map_err(Error::msg)?;
+            gl.bind_renderbuffer(RENDERBUFFER, Some(depth));
+            gl.renderbuffer_storage(RENDERBUFFER, glow::DEPTH_COMPONENT16, size_px[0], size_px[1]);
+            label(gl, RENDERBUFFER, depth.0, &format!("{name} depth"));
+            let framebuffer = gl.create_framebuffer().map_err(Error::msg)?;
+            gl.bind_framebuffer(FRAMEBUFFER, Some(framebuffer));
+            label(gl, FRAMEBUFFER, framebuffer.0, name);
+            gl.framebuffer_texture_2d(FRAMEBUFFER, COLOR_ATTACHMENT0, TEXTURE_2D, Some(texture), 0);
+            gl.framebuffer_renderbuffer(FRAMEBUFFER, DEPTH_ATTACHMENT, RENDERBUFFER, Some(depth));
+            // Scenes with no shadow pass read the map as it is now.
+            gl.clear_color(1.0, 1.0, 1.0, 1.0);
+            gl.clear(glow::COLOR_BUFFER_BIT);
+            Ok(Self { framebuffer, texture, depth })
+        }
+    }
+
+    fn delete(self, gl: &glow::Context) {
+        // SAFETY: the context is current.
+        unsafe {
+            gl.delete_framebuffer(self.framebuffer);
+            gl.delete_texture(self.texture);
+            gl.delete_renderbuffer(self.depth);
+        }
     }
 }

@@ -1,9 +1,10 @@
-//! Syntax colours for a line of GLSL.
+//! A program's GLSL, in syntax colours.
 
 use egui::Color32;
 use egui::text::{LayoutJob, TextFormat};
+use tilescope_sampler::model::Program;
 
-use crate::ui::theme;
+use super::{theme, widgets};
 
 const KEYWORDS: &str = "attribute break buffer case centroid const continue default discard do else \
     false flat for highp if in inout invariant layout lowp mediump out precision readonly return \
@@ -56,7 +57,18 @@ fn pieces<'a>(line: &'a str, in_comment: &mut bool) -> Vec<(&'a str, Color32)> {
     pieces
 }
 
-pub(super) fn show(ui: &mut egui::Ui, source: &str) {
+pub(super) fn show(ui: &mut egui::Ui, program: Option<&Program>) {
+    let shaders = program.map_or(&[][..], |it| &it.shaders);
+    if shaders.is_empty() {
+        widgets::heading(ui, "Start with shaders=on to see the GLSL.");
+    }
+    for (stage, source) in shaders {
+        widgets::heading(ui, &format!("{stage} shader"));
+        show_source(ui, source);
+    }
+}
+
+fn show_source(ui: &mut egui::Ui, source: &str) {
     let mut in_comment = false;
     for line in source.lines() {
         let line = tilescope_sampler::diagnostics::printable(&line.replace('\t', "  "));
