@@ -7,6 +7,8 @@ use tilescope_sampler::model::{ShaderStatistics, Text};
 
 const MAX_GLSL_BYTES: usize = 2 << 20;
 const MAX_STAGES: usize = 8;
+const KEEPING_WORDS: [&str; 6] =
+    ["discard", "gl_LastFrag", "framebuffer_fetch", "pixel_local", "gl_SampleMask", "gl_Clip"];
 
 static GLSL_BYTES: AtomicUsize = AtomicUsize::new(0);
 /// A bit for each program that has yet to draw, by its name. Two may share one, and then the
@@ -18,6 +20,8 @@ pub struct Shaders {
     /// Set if the program is one vertex and one fragment shader, and has no subroutine. It never
     /// leaves the process.
     pub vertex_glsl: Option<Arc<str>>,
+    /// Whether its fragment shader may leave or read the old pixel.
+    pub may_keep_pixels: bool,
     pub statistics: Vec<ShaderStatistics>,
 }
 
@@ -29,7 +33,9 @@ impl Shaders {
             let add = |bytes: usize| Some(bytes + glsl.len()).filter(|it| *it <= MAX_GLSL_BYTES);
             GLSL_BYTES.fetch_update(Relaxed, Relaxed, add).is_ok()
         };
-        Self { vertex_glsl: vertex.filter(fits).cloned(), statistics: Vec::new() }
+        let keeps = |glsl: &str| KEEPING_WORDS.iter().any(|word| glsl.contains(word));
+        let may_keep_pixels = sources.iter().any(|it| keeps(&it.1));
+        Self { vertex_glsl: vertex.filter(fits).cloned(), may_keep_pixels, statistics: Vec::new() }
     }
 
     /// Later messages about a stage may be about the driver's own shaders.

@@ -32,6 +32,8 @@ pub(crate) struct Screen {
     pub max_texture_px: u32,
     /// Hides it on this surface alone. Its frames still count.
     pub is_barred: bool,
+    /// Whether the last frame was one of an explanation's that are covered.
+    pub is_covering: bool,
     /// The newest picture, while the overlay is visible.
     picture: Option<Picture>,
     /// Counts the pictures that have come, from 1.
@@ -76,6 +78,7 @@ impl Screen {
             // What every GPU that we know of offers, until the painter knows better.
             max_texture_px: 2048,
             is_barred: false,
+            is_covering: false,
             picture: None,
             picture_number: 0,
             previous_rect: None,
@@ -168,10 +171,10 @@ impl Screen {
 
     fn display(&self) -> Display {
         let display = Display::current();
-        // The picture stands still during an explanation, so its panel is shown in any view.
-        let is_plain = !explaining::is_running();
-        let (hidden, full) = (display.hidden && is_plain, display.full && is_plain);
-        Display { hidden: hidden || self.is_barred, full, ..display }
+        // The picture stands still under a cover, so the reason is shown in any view.
+        let shows_progress = self.is_covering && explaining::is_running();
+        let (hidden, full) = (display.hidden && !shows_progress, display.full && !shows_progress);
+        Display { hidden: hidden || self.is_barred, full, shows_progress, ..display }
     }
 
     pub fn is_visible(&self) -> bool {

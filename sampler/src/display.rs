@@ -32,6 +32,8 @@ pub struct Display {
     pub quarter_turns: u8,
     /// Pixels per point; `None` follows the surface's size.
     pub scale: Option<f32>,
+    /// Set by one overlay for itself, while it covers an explanation's trials.
+    pub shows_progress: bool,
 }
 
 static CURRENT: AtomicU64 = AtomicU64::new(0);
@@ -81,6 +83,7 @@ impl Display {
             corner: Corner { right: flag(2), bottom: flag(3) },
             quarter_turns: (bits >> 4 & 3) as u8,
             scale: Some(f32::from_bits((bits >> 32) as u32)).filter(|scale| *scale > 0.0),
+            shows_progress: false,
         }
     }
 }

@@ -24,12 +24,12 @@ use crate::driver::Driver;
 use crate::watch::recorder::Upcoming;
 
 /// Frames are only watched at first, to see what the app does now and then with its pictures.
-const LEARNING_FRAMES: std::ops::RangeInclusive<u32> = 4..=120;
+const LEARNING_FRAMES: u32 = 4;
 const LEARNING_NS: u64 = 700 * MILLISECOND_NS;
 const MAX_PROGRAMS: usize = 512;
 const MAX_NAMED: usize = 6;
-const KEPT_A_TRIAL: &str = "It ended early, as the app began to keep or read a picture that a trial had \
-    changed. That picture may lack some draws.";
+const KEPT_A_TRIAL: &str = " It ended early, as the app began to keep or read a picture that a trial had \
+    changed. That picture may lack some draws until the app redraws it.";
 
 const OTHER_DRAWS: &str = "Draws with the fixed functions, with a program pipeline or in another \
     context were not left out.";
@@ -149,7 +149,11 @@ impl Explainer {
         let spent =
             (elapsed_ns + 2 * elapsed_ns / u64::from(self.frames)) as f64 / BUDGET_NS as f64;
         self.claim.report_progress((spent.min(0.99) * 100.0) as u8);
-        let showing = if self.plan.is_some() { Showing::Covered } else { Showing::Uncounted };
+        let showing = if self.plan.is_some() && self.safety.may_cover() {
+            Showing::Covered
+        } else {
+            Showing::Uncounted
+        };
         let Some(steps) = steps else {
             self.finish(
                 driver,
@@ -164,9 +168,7 @@ impl Explainer {
         let has_changed_a_draw = std::mem::take(&mut self.has_changed_a_draw);
         let (showing, wants_more) = match &mut self.plan {
             Some(plan) => (showing, plan.advance(frame_ms, has_changed_a_draw, spent)),
-            None if self.frames < *LEARNING_FRAMES.start()
-                || self.frames < *LEARNING_FRAMES.end() && elapsed_ns < LEARNING_NS =>
-            {
+            None if self.frames < LEARNING_FRAMES || elapsed_ns < LEARNING_NS => {
                 (showing, spent < 1.0)
             }
             None => {
@@ -178,14 +180,19 @@ impl Explainer {
                     .insert(Plan::new(&Vec::from_iter(harmless), room, frame_ms))
                     .current()
                     .is_some();
-                (if has_trials { Showing::LastGood } else { showing }, has_trials)
+                (
+                    if has_trials && self.safety.may_cover() { Showing::LastGood } else { showing },
+                    has_trials,
+                )
             }
         };
         if wants_more && is_safe && self.claim.still_holds() {
             return (showing, true);
         }
         let mut result = self.result();
-        result.skipped.extend((!is_safe).then(|| KEPT_A_TRIAL.into()));
+        if !is_safe {
+            result.sentence += KEPT_A_TRIAL;
+        }
         self.finish(driver, result);
         (if is_normal { Showing::Uncounted } else { showing }, false)
     }
@@ -211,7 +218,7 @@ impl Explainer {
             });
         }
         result.skipped.extend(self.has_other_draws.then(|| OTHER_DRAWS.into()));
-        if !kept.is_empty() {
+        if !kept.is_empty() || self.has_other_draws {
             result.sentence += &verdict::unexplained(&result).unwrap_or_default();
         }
         for ((is_partly_measured, harm), labels) in kept {

@@ -54,6 +54,13 @@ pub fn conclude(plan: &Plan, frame: Estimate, label_of: impl Fn(u32) -> String) 
             short(most_ms)
         )
     });
+    let hiding = programs.iter().filter(|it| -it.ms > it.error_ms.max(NOTABLE * frame.ms));
+    let hiding = Vec::from_iter(hiding.map(|it| {
+        format!(
+            "What {} costs is not known: it hides dearer draws, so the frame is slower without it.",
+            it.label
+        )
+    }));
     let whole = short(frame.ms);
     let (status, sentence) = match programs.first() {
         None if plan.trials.is_empty() => {
@@ -61,12 +68,14 @@ pub fn conclude(plan: &Plan, frame: Estimate, label_of: impl Fn(u32) -> String) 
         }
         None if groups.is_empty() => (
             Status::Unsteady,
-            format!("Drawing a frame takes {whole} ms. Too few came to measure a program."),
+            format!(
+                "Drawing a frame takes {whole} ms. There were too few trials to measure a program."
+            ),
         ),
         Some(top) if top.error_ms > top.ms / 2.0 && top.error_ms > UNSTEADY * frame.ms => (
             Status::Unsteady,
             format!(
-                "The frames are too unsteady to tell which program is dearest: {whole} ms, give or take {}.",
+                "The frames are too unsteady to tell which program is dearest: the first one's error is {} ms, in frames of {whole}.",
                 short(top.error_ms)
             ),
         ),
@@ -87,7 +96,7 @@ pub fn conclude(plan: &Plan, frame: Estimate, label_of: impl Fn(u32) -> String) 
         frame_ms: Some(frame.ms),
         programs,
         experiments: what_ifs().map(experiment).collect(),
-        skipped: unsearched.into_iter().collect(),
+        skipped: unsearched.into_iter().chain(hiding).collect(),
         ..Explanation::default()
     }
 }
@@ -162,7 +171,7 @@ mod tests {
 
     #[test]
     fn wild_frames_are_called_unsteady() {
-        let noise = |frame: usize, ms| ms + (frame * frame * 7919 % 101) as f64;
+        let noise = |frame: usize, ms| ms + 50.0 * (1.0 + (frame as f64).powi(3).sin());
         assert_eq!(explain(&[2.0, 3.0, 2.5, 2.0], 120, noise).status, Status::Unsteady);
     }
 

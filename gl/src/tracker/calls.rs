@@ -162,6 +162,11 @@ impl Tracker {
                     data,
                 );
             }
+            Call::ReadBack { .. } | Call::CopyPixels => {
+                let queries = self.meet(site)?.1;
+                let name = queries.read_framebuffer().unwrap_or_else(|| queries.draw_framebuffer());
+                self.reads.note(name, clock::now_ns());
+            }
             Call::DeleteBuffers(names) => self.meet(site)?.0.delete_buffers(names),
             Call::DeleteImages(kind, names) => {
                 let (context, queries) = self.meet(site)?;

@@ -21,6 +21,7 @@ use crate::explain::Showing;
 use crate::hook::Site;
 use crate::listener::Listener;
 use crate::queries::{ContextKey, Queries};
+use crate::watch::reads::Reads;
 use crate::watch::schedule::Schedule;
 use crate::window::Window;
 
@@ -61,6 +62,7 @@ pub struct Tracker {
     /// Set while frames are inspected or explained.
     watch: Option<Box<Watch>>,
     schedule: Schedule,
+    reads: Reads,
     /// The program in use may not have drawn yet, and the driver may then tell of its shaders.
     expects_first_draw: bool,
     /// For the call that is under way, with the program that it may be about.

@@ -69,6 +69,15 @@ impl Watch {
     }
 }
 
+fn scene<'a>(
+    driver: &'a Driver,
+    window: &'a Option<Arc<Window>>,
+    watched: &Weak<Window>,
+) -> Scene<'a> {
+    let is_elsewhere = window.as_ref().is_some_and(|it| Arc::as_ptr(it) != watched.as_ptr());
+    Scene { driver, window: window.as_deref(), is_elsewhere }
+}
+
 impl Tracker {
     /// Nothing may be asked between `glBegin` and `glEnd`, and a change of ours would go into a list.
     fn driver(&mut self, site: &Site<Queries>) -> Option<Driver> {
@@ -104,7 +113,7 @@ impl Tracker {
             .filter(|_| driver.features.may_give_statistics() && live::passes() != Passes::Off);
         let (mut is_made, mut listens) = (true, program.is_some());
         if let Some(watch) = &mut self.watch {
-            let scene = Scene { driver: &driver, window: self.window.as_deref() };
+            let scene = scene(&driver, &self.window, &watch.window);
             let (recorder, purpose) = (&mut watch.recorder, &mut watch.purpose);
             let mut explainer = match purpose {
                 Purpose::Explanation(explainer) => Some(explainer),
@@ -181,12 +190,7 @@ impl Tracker {
             }
         }
         if let Some(result) = result.filter(|_| !self.is_between_begin_and_end) {
-            watch.recorder.note(
-                Scene { driver, window: self.window.as_deref() },
-                meaning,
-                call,
-                result,
-            );
+            watch.recorder.note(scene(driver, &self.window, &watch.window), meaning, call, result);
         }
         watch.charge(end_ns);
     }
@@ -227,10 +231,16 @@ impl Tracker {
             self.watch = (watch.other_frames < MOST_OTHER_FRAMES).then_some(watch);
             return (if is_explaining { Showing::Uncounted } else { Showing::Normal }, 0);
         }
-        let (start_ns, steps) = (clock::now_ns(), watch.recorder.end_frame());
+        let start_ns = clock::now_ns();
         let is_current =
             |it: &Driver| self.context.as_ref().is_some_and(|own| Arc::ptr_eq(own, &it.context));
         let driver = watch.driver.clone().filter(|it| is_current(it) && !self.has_open_list);
+        if let (Purpose::Explanation(_), Some(driver)) = (&watch.purpose, &driver) {
+            for name in self.reads.habitual(start_ns) {
+                watch.recorder.expect_read(scene(driver, &self.window, &watch.window), name);
+            }
+        }
+        let steps = watch.recorder.end_frame();
         watch.other_frames = 0;
         let inspector = match (&mut watch.purpose, &driver) {
             (Purpose::Inspection(inspector), _) => inspector,

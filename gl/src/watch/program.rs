@@ -22,6 +22,7 @@ pub struct Program {
     pub samplers: Vec<Sampler>,
     pub blocks: u32,
     pub vertex_glsl: Option<Arc<str>>,
+    pub may_keep_pixels: bool,
     /// Transform feedback, or images and buffers that it may write.
     pub has_side_effects: bool,
     /// It may read images other than through the samplers.
@@ -90,6 +91,10 @@ impl Program {
             samplers: uniforms.iter().filter_map(sampler).collect(),
             blocks: driver.uniform_blocks(name),
             vertex_glsl: driver.context.with_shaders(name, |it| it.vertex_glsl.clone()).flatten(),
+            may_keep_pixels: driver
+                .context
+                .with_shaders(name, |it| it.may_keep_pixels)
+                .unwrap_or(true),
             has_side_effects: has_images
                 || has_feedback
                 || has_counters

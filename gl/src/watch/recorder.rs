@@ -21,6 +21,7 @@ use crate::window::Window;
 /// A frame with more is not judged.
 const MAX_STEPS: usize = 16_384;
 const MAX_PROGRAMS: usize = 512;
+const CHECKED_SHAPES: u32 = 3;
 const MAX_GROUPS: usize = 64;
 const NO_WAIT: u32 =
     glow::MAP_UNSYNCHRONIZED_BIT | glow::MAP_PERSISTENT_BIT | glow::MAP_INVALIDATE_RANGE_BIT;
@@ -30,6 +31,8 @@ const NO_WAIT: u32 =
 pub struct Scene<'a> {
     pub driver: &'a Driver,
     pub window: Option<&'a Window>,
+    /// Whether that is another window than the one whose frames are watched.
+    pub is_elsewhere: bool,
 }
 
 /// A draw that is about to be made.
@@ -47,7 +50,8 @@ pub struct Recorder {
     turned: Option<Arc<Target>>,
     /// The textures and the buffers that the steps name already, since the last that may end a pass.
     named: HashSet<(bool, u32)>,
-    has_drawn_since_turn: bool,
+    /// How many more draws to this target may be checked for filling it.
+    shapes_left: u32,
     groups: Vec<Arc<str>>,
     pub programs: BTreeMap<u32, Rc<Program>>,
     /// This frame's fences, and the buffers that it has read pixels into.
@@ -90,7 +94,11 @@ impl Recorder {
         } else {
             queries.draw_framebuffer()
         };
-        self.bound.take_if(|it| it.framebuffer != name);
+        let is_other_window = |it: &Target| {
+            name == 0
+                && it.places().next().map(|it| it.image) != scene.window.map(|it| it.images.0[0])
+        };
+        self.bound.take_if(|it| it.framebuffer != name || is_other_window(it));
         Arc::clone(self.bound.get_or_insert_with(|| describe(scene, name, true)))
     }
 
@@ -108,7 +116,7 @@ impl Recorder {
 
     fn turn_to(&mut self, target: &Arc<Target>) {
         if !self.turned.as_ref().is_some_and(|it| Arc::ptr_eq(it, target) || it == target) {
-            (self.turned, self.has_drawn_since_turn) = (Some(Arc::clone(target)), false);
+            (self.turned, self.shapes_left) = (Some(Arc::clone(target)), CHECKED_SHAPES);
             let (group, note) = (self.groups.last().cloned(), recording::note_block());
             self.end_run(Step::Turn { target: Arc::clone(target), group, note });
         }
@@ -134,12 +142,17 @@ impl Recorder {
         let mut draws = Draws { count: 1, vertices, ..targets::draw(driver, &target) };
         draws.has_side_effects =
             program.has_side_effects || asks_for_queries && driver.is_counting();
-        let is_first = !std::mem::replace(&mut self.has_drawn_since_turn, true);
-        if is_first
-            && draws.cover == Cover::Opaque
-            && cover::fills_viewport(driver, &program, shape, vertices)
+        if program.may_keep_pixels {
+            draws.cover = Cover::Part;
+        }
+        if draws.cover == Cover::Opaque
+            && self.shapes_left > 0
+            && cover::is_one_shape(shape, vertices)
         {
-            draws.cover = Cover::Whole;
+            self.shapes_left -= 1;
+            if cover::fills_viewport(driver, &program, shape, vertices as usize) {
+                draws.cover = Cover::Whole;
+            }
         }
         match self.steps.last_mut() {
             Some(Step::Draw(run)) if Draws { count: 1, vertices, ..*run } == draws => {
@@ -282,6 +295,12 @@ impl Recorder {
         })
     }
 
+    /// For a framebuffer that the app reads now and then.
+    pub fn expect_read(&mut self, scene: Scene<'_>, name: u32) {
+        let from = self.target(scene, Which::Named(name));
+        self.push(Step::Copy { planes: from.planes(), from });
+    }
+
     /// A display list may do anything to the target that is bound.
     pub fn run_list(&mut self, scene: Scene<'_>) {
         let target = self.bound(scene);
@@ -299,7 +318,14 @@ impl Recorder {
 
 fn describe(scene: Scene<'_>, name: u32, is_bound: bool) -> Arc<Target> {
     Arc::new(match (name, scene.window) {
-        (0, Some(window)) => targets::window(scene.driver, window, is_bound),
+        (0, Some(window)) => {
+            let mut target = targets::window(scene.driver, window, is_bound);
+            if scene.is_elsewhere {
+                target.label = "another window".into();
+                target.attachments.iter_mut().for_each(|it| it.is_shared = true);
+            }
+            target
+        }
         (0, None) => Target::default(),
         _ => targets::framebuffer(scene.driver, name, is_bound),
     })

@@ -139,6 +139,7 @@ pub fn draw(driver: &Driver, target: &Target) -> Draws {
     let is_written =
         |plane, mask| plane & tested.when(tested.meets(plane) && driver.name(mask) != 0);
     let is_opaque = mask == [true; 4]
+        && target.attached(Planes::COLORS).count() <= 1
         && !driver.is_enabled(glow::BLEND)
         && !tested.meets(Planes::STENCIL)
         && reaches_all(driver, target, Some(driver.queries.integers(glow::VIEWPORT)));

@@ -155,6 +155,7 @@ impl OnSurface {
                 self.window.describe(target.size_px, gl.window_bits());
             }
         }
+        screen.is_covering = matches!(showing, Showing::LastGood | Showing::Covered);
         if !screen.is_barred {
             context.backend.hide_trials(showing, target);
         }

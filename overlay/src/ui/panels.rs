@@ -5,8 +5,7 @@ use std::sync::Arc;
 
 use tilescope_sampler::analysis::Figures;
 use tilescope_sampler::clock::MILLISECOND_NS;
-use tilescope_sampler::display::View;
-use tilescope_sampler::explaining;
+use tilescope_sampler::display::{Display, View};
 use tilescope_sampler::groups::Derived;
 
 use super::scene::{Host, Scene};
@@ -72,15 +71,16 @@ impl Panels {
         self.shared.prompt.is_some()
     }
 
-    /// Draws `view` from the top left of `ui`, and returns the size that it took.
-    pub fn show(&mut self, ui: &mut egui::Ui, history: &History, view: View) -> egui::Vec2 {
+    /// Draws the view from the top left of `ui`, and returns the size that it took.
+    pub fn show(&mut self, ui: &mut egui::Ui, history: &History, display: Display) -> egui::Vec2 {
+        let view = display.view();
         let is_over = self.host == Host::CaptureViewer && self.figures_ns != history.now_ns();
         if history.now_ns() >= self.figures_due_ns || self.figures.fps.is_none() || is_over {
             self.figures = history.figures.of(self.surface);
             self.figures_ns = history.now_ns();
             self.figures_due_ns = history.now_ns().saturating_add(FIGURES_REFRESH_NS);
         }
-        if view != View::Full && self.host == Host::App && explaining::is_running() {
+        if display.shows_progress {
             return progress::panel(ui, history, &mut self.shared);
         }
         if view != View::Full {

@@ -1,7 +1,9 @@
 // programs MODE [FRAMES]: four programs, of which `water` is by far the dearest. It draws FRAMES
 // frames, or else a few after its input ends, and prints their number and a sum of its pixels.
-//   flat, paced   as fast as it can, or at 60 FPS
+//   flat, paced   as fast as it can, or at 60 FPS like the next two
 //   keeping       `water` also adds to a texture, and `rock` feeds a query and `fog` a read-back
+//   copying       `grass` fills a texture, and every third frame copies that to another;
+//                 `sand` fills an uncleared one, but discards all pixels except one
 //   saving        prints the milliseconds that leaving `water` out saves
 #define _POSIX_C_SOURCE 200809L
 #include <EGL/egl.h>
@@ -13,7 +15,7 @@
 #include <string.h>
 #include <time.h>
 
-enum { SIDE = 320, ROCK = 0, WATER, FOG, GRASS, PROGRAMS };
+enum { SIDE = 320, ROCK = 0, WATER, FOG, GRASS, SAND, PROGRAMS };
 static GLuint programs[PROGRAMS], framebuffers[3], query;
 static unsigned sum, messages;
 
@@ -37,16 +39,16 @@ static void hear(GLenum source, GLenum type, GLuint id, GLenum severity, GLsizei
 }
 
 static void prepare(void) {
-    const char *labels[] = {"rock", "water", "fog", "grass"};
-    const int rounds[] = {1, 32, 2, 1};
+    const char *labels[] = {"rock", "water", "fog", "grass", "sand"};
+    const int rounds[] = {1, 32, 2, 1, 1};
     glDebugMessageCallback(hear, &messages);
     glEnable(GL_DEBUG_OUTPUT);
     for (int index = 0; index < PROGRAMS; index++) {
         char source[400];
         snprintf(source, sizeof source,
                  "precision highp float; uniform float time; void main() { vec2 p = gl_FragCoord.xy * 0.01;"
-                 "for (int i = 0; i < %d; i++) p += sin(p.yx + time); gl_FragColor = vec4(fract(p), 0.%d, 0.3); }",
-                 rounds[index], index);
+                 "for (int i = 0; i < %d; i++) p += sin(p.yx + time); gl_FragColor = vec4(fract(p), 0.%d, 0.3); %s }",
+                 rounds[index], index, index == SAND ? "if (abs(gl_FragCoord.x + 32.0 * floor(gl_FragCoord.y) - time * 10.0) > 0.6) discard;" : "");
         GLuint program = programs[index] = glCreateProgram();
         attach(program, GL_VERTEX_SHADER, "attribute vec2 corner; void main() { gl_Position = vec4(corner, 0.0, 1.0); }");
         attach(program, GL_FRAGMENT_SHADER, source);
@@ -104,11 +106,32 @@ static void keep(int frame) {
     sum += passed;
 }
 
+static void blit(GLuint from, GLuint to) {
+    glBindFramebuffer(GL_READ_FRAMEBUFFER, from);
+    glBindFramebuffer(GL_DRAW_FRAMEBUFFER, to);
+    glBlitFramebuffer(0, 0, 32, 32, 0, 0, 32, 32, GL_COLOR_BUFFER_BIT, GL_NEAREST);
+}
+
+static void copy(int frame) {
+    glDisable(GL_BLEND);
+    glViewport(0, 0, 32, 32);
+    glBindFramebuffer(GL_FRAMEBUFFER, framebuffers[2]);
+    draw(SAND, frame);
+    glBindFramebuffer(GL_FRAMEBUFFER, framebuffers[1]);
+    glClear(GL_COLOR_BUFFER_BIT);
+    draw(GRASS, frame);
+    if (frame % 3 == 0) blit(framebuffers[1], framebuffers[0]);
+    blit(framebuffers[0], 0);
+    blit(framebuffers[1], 0);
+    blit(framebuffers[2], 0);
+    glEnable(GL_BLEND);
+}
+
 static void scene(int frame, int left_out) {
     glBindFramebuffer(GL_FRAMEBUFFER, 0);
     glViewport(0, 0, SIDE, SIDE);
     glClear(GL_COLOR_BUFFER_BIT);
-    for (int which = 0; which < PROGRAMS; which++)
+    for (int which = 0; which < SAND; which++)
         if (which != left_out) draw(which, frame);
 }
 
@@ -143,16 +166,17 @@ int main(int count, char **arguments) {
     for (int frame = 0; frame != frames; frame++) {
         double start = now_ms();
         if (frames < 0 && poll(&(struct pollfd){0, POLLIN, 0}, 1, 0)) frames = frame + 5;
-        if (!strcmp(arguments[1], "keeping")) keep(frame);
         scene(frame, -1);
+        if (!strcmp(arguments[1], "keeping")) keep(frame);
+        if (!strcmp(arguments[1], "copying")) copy(frame);
         glDebugMessageInsert(GL_DEBUG_SOURCE_APPLICATION, GL_DEBUG_TYPE_MARKER, 1, GL_DEBUG_SEVERITY_HIGH, -1, "frame");
-        if (frame + 1 == frames) add_pixels(0, SIDE), add_pixels(framebuffers[0], 32);
+        if (frame + 1 == frames) add_pixels(0, SIDE), add_pixels(framebuffers[0], 32), add_pixels(framebuffers[2], 32);
         eglSwapBuffers(display, surface);
         // Swapping a pbuffer rasterises nothing.
         glFinish();
         assert(glGetError() == GL_NO_ERROR);
         double left_ms = start + 1e3 / 60 - now_ms();
-        if (!strcmp(arguments[1], "paced") && left_ms > 0) nanosleep(&(struct timespec){0, left_ms * 1e6}, NULL);
+        if (strcmp(arguments[1], "flat") && count == 2 && left_ms > 0) nanosleep(&(struct timespec){0, left_ms * 1e6}, NULL);
     }
     printf("%d %u %u\n", frames, sum, messages);
     return 0;

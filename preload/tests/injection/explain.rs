@@ -81,6 +81,19 @@ fn draws_whose_results_last_are_never_left_out() {
 }
 
 #[test]
+fn nor_are_those_that_are_copied_now_and_then_or_that_discard() {
+    let run = Run::start("copying");
+    let skipped = run.explain()["skipped"].to_string();
+    run.end();
+    for words in [
+        "grass were not left out, since their result is, or goes",
+        "sand were not left out, since later frames",
+    ] {
+        assert!(skipped.contains(words), "{skipped}");
+    }
+}
+
+#[test]
 fn one_runs_at_a_time_and_an_interrupt_cancels_it() {
     let run = Run::start("paced");
     let ask = || Running::spawn(command_in(&run.folder, &["explain"]).stderr(Stdio::piped()));

@@ -80,7 +80,11 @@ impl PassCost {
 }
 
 pub(crate) fn target_title(label: &str, framebuffer: u32) -> String {
-    if framebuffer == 0 { label.into() } else { format!("{label} (framebuffer {framebuffer})") }
+    match framebuffer {
+        0 if label.ends_with("window") => label.into(),
+        0 => format!("{label} (window)"),
+        _ => format!("{label} (framebuffer {framebuffer})"),
+    }
 }
 
 impl ProgramCost {

@@ -21,7 +21,9 @@ impl Harm {
             Self::ReadBack => "the app reads or copies their result",
             Self::SideEffects => "they bear on a query, transform feedback, an image or a buffer",
             Self::Unseen => "it cannot be seen what uses their result",
-            Self::Irregular => "their target is not redrawn in every frame",
+            Self::Irregular => {
+                "their result is, or goes into, an image that not every frame redraws"
+            }
         }
     }
 }
@@ -38,8 +40,18 @@ struct Flow {
     lasting: HashMap<ObjectId, Harm>,
 }
 
-/// Every image that one frame draws to, and why it lasts if it does.
-pub fn lasting_images(steps: &[Step], presented: Presented) -> HashMap<ObjectId, Option<Harm>> {
+/// What one frame does with the images that it draws to.
+#[derive(Default)]
+pub struct Lasting {
+    /// Each, and why it lasts if it does.
+    pub images: HashMap<ObjectId, Option<Harm>>,
+    /// From an image to one whose pixels depend on it.
+    pub feeds: HashSet<(ObjectId, ObjectId)>,
+    /// The colour of the presented target, if the frame draws to that.
+    pub presented: Option<ObjectId>,
+}
+
+pub fn lasting_images(steps: &[Step], presented: Presented) -> Lasting {
     let (mut flow, nowhere) = (Flow::default(), Target::default());
     let (mut target, mut targets, mut reads) = (&nowhere, Vec::new(), HashSet::default());
     for step in steps {
@@ -66,7 +78,8 @@ pub fn lasting_images(steps: &[Step], presented: Presented) -> HashMap<ObjectId,
             Step::Draw(draws) => {
                 flow.replace(
                     target,
-                    (draws.written & Planes::COLORS).when(draws.cover == Cover::Whole),
+                    (draws.written & Planes::COLORS)
+                        .when(draws.cover == Cover::Whole && draws.tested == Planes::NONE),
                 );
                 flow.draw(target, draws.written, draws.tested);
                 if draws.has_side_effects {
@@ -82,12 +95,23 @@ pub fn lasting_images(steps: &[Step], presented: Presented) -> HashMap<ObjectId,
             Step::ReadBack { from, .. } | Step::Copy { from, .. } => {
                 flow.keep(from.places().map(|it| it.image), Harm::ReadBack);
             }
+            // The smaller levels stand as an image of their own, under an id that none has.
+            Step::GenerateMipmap(image) => {
+                flow.written.insert(Place { image: !image, ..Place::default() });
+                flow.feeds.insert((*image, !image));
+            }
             _ => {}
         }
     }
+    let is_presented = |it: &Target| {
+        it.framebuffer == presented.framebuffer && it.attachments.iter().all(|it| !it.is_shared)
+    };
+    let shown =
+        targets.iter().filter(|it| is_presented(it)).flat_map(|it| it.attached(Planes::COLORS));
+    let shown = shown.map(|it| it.place.image).next();
     let has_unseen_reads = steps.contains(&Step::Unseen);
     for target in targets {
-        let is_presented = target.framebuffer == presented.framebuffer;
+        let is_presented = is_presented(target);
         for it in &target.attachments {
             let is_unread =
                 it.planes.meets(Planes::COLORS) && !flow.sampled.contains_key(&it.place.image);
@@ -98,7 +122,7 @@ pub fn lasting_images(steps: &[Step], presented: Presented) -> HashMap<ObjectId,
             }
         }
     }
-    flow.spread()
+    Lasting { images: flow.spread(), feeds: flow.feeds, presented: shown }
 }
 
 impl Flow {
@@ -133,7 +157,7 @@ impl Flow {
     }
 
     /// What feeds a lasting image lasts too.
-    fn spread(mut self) -> HashMap<ObjectId, Option<Harm>> {
+    fn spread(&mut self) -> HashMap<ObjectId, Option<Harm>> {
         let is_read_first =
             |it: &&Place| self.sampled.get(&it.image).is_some_and(|fresh| !fresh.contains(it));
         let carried = Vec::from_iter(self.written.iter().filter(is_read_first).map(|it| it.image));

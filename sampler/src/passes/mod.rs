@@ -6,7 +6,7 @@ mod rules;
 mod steps;
 mod tiler;
 
-pub use lasting::{Harm, lasting_images};
+pub use lasting::{Harm, Lasting, lasting_images};
 use rebuild::{End, Job, Rebuilt, rebuild};
 pub use steps::{
     Attachment, Cover, Draws, Inspection, ObjectId, Place, Planes, Presented, Step, Target, Timed,

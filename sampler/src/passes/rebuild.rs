@@ -38,6 +38,9 @@ pub struct Job {
     pub vertices: u64,
     /// That of its first draw, or of a blit that begins it.
     pub first_cover: Option<Cover>,
+    /// Whether a draw has filled the target, with none but opaque ones before it.
+    pub is_filled: bool,
+    has_kept_pixels: bool,
     /// Cleared before anything was drawn to them.
     pub cleared: Planes,
     pub invalidated_first: Planes,
@@ -300,6 +303,8 @@ impl Player {
         job.draws += draws.count;
         job.vertices = job.vertices.saturating_add(draws.vertices);
         job.first_cover.get_or_insert(draws.cover);
+        job.has_kept_pixels |= draws.cover == Cover::Part;
+        job.is_filled |= draws.cover == Cover::Whole && !job.has_kept_pixels;
     }
 
     fn invalidate(&mut self, planes: Planes) {

@@ -13,7 +13,7 @@ const NOT_HOOKED: &str = "The app's GL calls do not come through Tilescope: \
     inject it with `tilescope run`, or load GL through `timed_loader`.";
 const NO_FRAMES: &str = "The app drew too few frames. Keep it drawing, and ask again.";
 /// For the last frame's trial, and for its result to come.
-const PATIENCE_NS: u64 = BUDGET_NS + 2 * SECOND_NS;
+const PATIENCE_NS: u64 = BUDGET_NS + 7 * SECOND_NS / 10;
 
 #[derive(Default)]
 pub(super) struct Explanations {

@@ -93,6 +93,8 @@ static void prepare(void) {
     glEnableVertexAttribArray(0);
     glDepthFunc(GL_LEQUAL);
     glFinish();
+    // That of the multisampled target on softpipe.
+    glGetError();
 }
 
 static void drop(int first, int count) {

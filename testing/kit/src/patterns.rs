@@ -7,7 +7,7 @@ pub fn source() -> PathBuf {
 }
 
 /// Frames with nothing to advise on, whatever the driver.
-pub const INNOCENT: [&str; 20] = [
+pub const INNOCENT: [&str; 21] = [
     "A clear draw drop",
     "A scissor-whole clear draw drop",
     "A clear draw clear-depth draw drop",
@@ -22,6 +22,7 @@ pub const INNOCENT: [&str; 20] = [
     // Drawing over old content on purpose.
     "A draw",
     "B draw",
+    "A clear-depth draw drop",
     "B blend cover",
     "A scissor-part clear draw drop",
     // A shadow map, and ping-pong.
@@ -40,7 +41,7 @@ pub const MISTAKES: [(&str, &str, &str); 18] = [
     ("depth-stored", "C clear draw", "C clear draw drop"),
     ("depth-stored", "M clear draw resolve", "M clear draw drop resolve"),
     ("no-clear", "B cover", "B clear cover"),
-    ("no-clear", "A clear-depth draw drop", "A clear draw drop"),
+    ("no-clear", "A clear-depth draw cover drop", "A clear draw cover drop"),
     ("no-clear", "A mask-alpha clear unmask draw drop", "A clear draw drop"),
     ("no-clear", "A drop-all draw drop", "A clear draw drop"),
     ("depth-stored", "A clear-but-stencil draw", "A clear draw drop"),

@@ -57,7 +57,9 @@ impl Rig {
                         let whole = egui::UiBuilder::new().max_rect(ui.ctx().content_rect());
                         let ui = &mut ui.new_child(whole);
                         ui.set_clip_rect(ui.max_rect());
-                        panels.show(ui, history.current(), *view);
+                        let mut display = Display::default();
+                        display.set_view(*view);
+                        panels.show(ui, history.current(), display);
                     },
                     state,
                 );

@@ -101,7 +101,7 @@ fn a_name_is_found_and_a_frame_reached_with_no_keyboard() {
     rig.tap(&["Key ←", "Key m", "Key a", "load_map", "OK"]);
     rig.shows(&["Duration 100 ms", "Frame 100,"]);
 
-    rig.tap(&["Find", "Frame", "Key 9", "Key 9", "Key 9", "OK"]);
+    rig.tap(&["Find", "Go to a frame", "Key 9", "Key 9", "Key 9", "OK"]);
     rig.shows(&["no such frame: 1 to 240 are kept"]);
     rig.tap(&["Key ←", "OK", "Find"]);
     rig.answer("PHYS");

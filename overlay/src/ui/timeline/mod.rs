@@ -106,7 +106,7 @@ impl Timeline {
         if widgets::sign_button(ui, "‹", "Previous frame") {
             self.step_frame(false, scene, shared);
         }
-        if widgets::button(ui, "Frame") {
+        if widgets::sign_button(ui, "Go to", "Go to a frame") {
             let question = format!("Go to a frame: {}", kept_frames(scene));
             shared.prompt = Some(Prompt::new(Purpose::Frame, question, ""));
         }

@@ -13,11 +13,12 @@ pub fn find(evidence: &Evidence<'_>) -> Vec<Advice> {
     candidates.filter_map(|job| judge(job, evidence)).collect()
 }
 
-/// Whether it samples a pass that sampled this target.
+/// Whether a pass on its target samples one that sampled that target.
 fn is_ping_pong(job: &Job, jobs: &[Job]) -> bool {
     let reads =
         |reader: &Job, of: &Job| of.target.places().any(|it| reader.sampled.contains(&it.image));
-    job.inputs.iter().any(|input| reads(&jobs[*input], job))
+    let alike = jobs.iter().filter(|it| it.target.is_same(&job.target));
+    alike.flat_map(|it| &it.inputs).any(|input| reads(&jobs[*input], job))
 }
 
 fn judge(job: &Job, evidence: &Evidence<'_>) -> Option<Advice> {
@@ -25,8 +26,6 @@ fn judge(job: &Job, evidence: &Evidence<'_>) -> Option<Advice> {
     let this_frames = job.continues.iter().map(|it| &jobs[*it]).filter(|it| it.frame == job.frame);
     let this_frames = Vec::from_iter(this_frames.flat_map(|it| it.target.places()));
     let is_split = job.first_half(jobs).is_some();
-    let may_be_updated = job.target.framebuffer == evidence.inspection.presented.framebuffer
-        && evidence.inspection.presented.keeps_pixels == Some(true);
     let colors = job.loads & Planes::COLORS;
     let has_old_color = job.target.attached(colors).all(|it| !this_frames.contains(&it.place));
 
@@ -40,9 +39,10 @@ fn judge(job: &Job, evidence: &Evidence<'_>) -> Option<Advice> {
             Some("Its clear has alpha masked.")
         }
         Some(Cover::Opaque)
-            if job.cleared.meets(Planes::DEPTH) && has_old_color && !may_be_updated =>
+            if job.is_filled
+                && (job.cleared.meets(Planes::DEPTH) || job.tested == Planes::NONE) =>
         {
-            Some("It clears only depth, so it seems to redraw the whole picture.")
+            Some("Its opaque draws replace every pixel.")
         }
         _ => None,
     };
