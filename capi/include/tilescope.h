@@ -62,6 +62,9 @@
 // Every panel, over the whole surface.
 #define TILESCOPE_VIEW_FULL 2
 
+// Offers input to an overlay from any thread. Once its overlay is gone, it takes nothing.
+typedef struct tilescope_input_handle tilescope_input_handle;
+
 // The overlay of one surface in one GL context. Use it from one thread at a time.
 typedef struct tilescope_overlay tilescope_overlay;
 
@@ -219,6 +222,16 @@ void tilescope_overlay_draw(struct tilescope_overlay *overlay,
 // Offers an input event. Returns true if the overlay took it, and the host should ignore it.
 bool tilescope_overlay_input(struct tilescope_overlay *overlay,
                              const struct tilescope_input *input);
+
+// Makes a handle for a toolkit that delivers input on one thread and draws on another.
+struct tilescope_input_handle *tilescope_overlay_input_handle(struct tilescope_overlay *overlay);
+
+// As tilescope_overlay_input. Several threads may use one handle at once.
+bool tilescope_input_handle_input(const struct tilescope_input_handle *handle,
+                                  const struct tilescope_input *input);
+
+// NULL is ignored.
+void tilescope_input_handle_free(struct tilescope_input_handle *handle);
 
 // Begins a named span of GPU time, with the context current. Blocks nest, and must end within
 // their frame. This does nothing unless the setting gpu_blocks is on. Each end of a block then
@@ -380,6 +393,15 @@ static inline bool tilescope_overlay_input_off_(struct tilescope_overlay *overla
     (void)overlay; (void)input; return 0;
 }
 #define tilescope_overlay_input tilescope_overlay_input_off_
+static inline struct tilescope_input_handle *tilescope_overlay_input_handle_off_(struct tilescope_overlay *overlay) {
+    (void)overlay; return NULL;
+}
+#define tilescope_overlay_input_handle tilescope_overlay_input_handle_off_
+static inline bool tilescope_input_handle_input_off_(const struct tilescope_input_handle *handle, const struct tilescope_input *input) {
+    (void)handle; (void)input; return 0;
+}
+#define tilescope_input_handle_input tilescope_input_handle_input_off_
+#define tilescope_input_handle_free(...) ((void)sizeof(tilescope_input_handle_free(__VA_ARGS__), 0))
 #define tilescope_overlay_begin_gpu_block(...) ((void)sizeof(tilescope_overlay_begin_gpu_block(__VA_ARGS__), 0))
 #define tilescope_overlay_end_gpu_block(...) ((void)sizeof(tilescope_overlay_end_gpu_block(__VA_ARGS__), 0))
 #define tilescope_overlay_context_lost(...) ((void)sizeof(tilescope_overlay_context_lost(__VA_ARGS__), 0))

@@ -1,11 +1,14 @@
 use std::ffi::{CStr, c_char, c_void};
 
-use tilescope::{Input, Overlay, Target};
+use tilescope::{Input, InputHandle, Overlay, Target};
 
 use crate::boundary::{Growing, contained, misuse, text};
 
 /// The overlay of one surface in one GL context. Use it from one thread at a time.
 pub struct tilescope_overlay(Overlay);
+
+/// Offers input to an overlay from any thread. Once its overlay is gone, it takes nothing.
+pub struct tilescope_input_handle(InputHandle);
 
 /// Returns the GL function of a name, or NULL, as SDL_GL_GetProcAddress does.
 pub type tilescope_loader = Option<unsafe extern "C" fn(name: *const c_char) -> *mut c_void>;
@@ -170,6 +173,36 @@ pub unsafe extern "C" fn tilescope_overlay_input(
     // SAFETY: the header says what the pointer must be.
     let input = required(NAME, unsafe { Growing::read(input) }).and_then(tilescope_input::to_input);
     inner(NAME, overlay).zip(input).is_some_and(|(overlay, input)| overlay.input(input))
+}
+
+/// Makes a handle for a toolkit that delivers input on one thread and draws on another.
+#[unsafe(no_mangle)]
+pub extern "C" fn tilescope_overlay_input_handle(
+    overlay: Option<&mut tilescope_overlay>,
+) -> *mut tilescope_input_handle {
+    let handle = inner("tilescope_overlay_input_handle", overlay).map(|it| it.input_handle());
+    handle.map_or(std::ptr::null_mut(), |it| Box::into_raw(Box::new(tilescope_input_handle(it))))
+}
+
+/// As tilescope_overlay_input. Several threads may use one handle at once.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tilescope_input_handle_input(
+    handle: Option<&tilescope_input_handle>,
+    input: *const tilescope_input,
+) -> bool {
+    const NAME: &str = "tilescope_input_handle_input";
+    // SAFETY: the header says what the pointer must be.
+    let input = required(NAME, unsafe { Growing::read(input) }).and_then(tilescope_input::to_input);
+    required(NAME, handle).zip(input).is_some_and(|(handle, input)| handle.0.input(input))
+}
+
+/// NULL is ignored.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tilescope_input_handle_free(handle: *mut tilescope_input_handle) {
+    if !handle.is_null() {
+        // SAFETY: it came from `tilescope_overlay_input_handle`, and is not used again.
+        drop(unsafe { Box::from_raw(handle) });
+    }
 }
 
 /// Begins a named span of GPU time, with the context current. Blocks nest, and must end within

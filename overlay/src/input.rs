@@ -102,6 +102,11 @@ impl Router {
         }
     }
 
+    /// Whether a press or a touch of the overlay's has yet to end.
+    pub fn is_pressed(&self) -> bool {
+        self.press_is_ours == Some(true) || !self.touches.is_empty()
+    }
+
     fn hover(&mut self, (point, hit): (Pos2, bool), emit: &mut impl FnMut(Event)) -> bool {
         let is_ours = self.press_is_ours.unwrap_or(hit);
         if is_ours {

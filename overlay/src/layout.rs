@@ -1,13 +1,22 @@
 //! Where the overlay goes on a surface. Painting, damage and input all use this one transform.
 
-use tilescope_sampler::display::{Display, View};
+use tilescope_sampler::display::{Display, HudSize, View};
 
 pub(crate) const HUD_WIDTH_PT: f32 = 280.0;
+pub(crate) const HUD_LINE_PT: f32 = 20.0;
+/// The standard HUD's usual height, and that of the row which opens the full view.
+const HUD_HEIGHT_PT: f32 = 160.0;
+const HUD_TOP_ROW_PT: f32 = 34.0;
+const FINGER_PT: f32 = 44.0;
 const HUD_MARGIN_PT: f32 = 6.0;
 /// The scale is lowered until this much fits.
 const SMALLEST_SCREEN_PT: [f32; 2] = [HUD_WIDTH_PT + 2.0 * HUD_MARGIN_PT, 150.0];
 /// The automatic scale makes the surface's shorter side about this long.
 const SHORT_SIDE_PT: f32 = 600.0;
+/// A smaller surface is taken for a touch screen, where the full view is enlarged for a finger as
+/// far as this much still fits.
+const TOUCH_VIEW_PT: [f32; 2] = [480.0, 272.0];
+const TOUCH_SCALE: f32 = 1.5;
 
 /// An area of a surface in pixels, from its bottom left corner, as GL and EGL count.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,6 +63,14 @@ impl Layout {
     pub fn pixels_per_point(&self) -> f32 {
         let [width, height] = self.usable_px();
         let automatic = ((width.min(height) / SHORT_SIDE_PT * 4.0).round() / 4.0).max(1.0);
+        let is_touched = self.display.view() == View::Full && width.min(height) <= SHORT_SIDE_PT;
+        let roomy =
+            (width.max(height) / TOUCH_VIEW_PT[0]).min(width.min(height) / TOUCH_VIEW_PT[1]);
+        let automatic = if is_touched {
+            ((roomy * 4.0).floor() / 4.0).clamp(1.0, TOUCH_SCALE)
+        } else {
+            automatic
+        };
         let fitting = (width / SMALLEST_SCREEN_PT[0]).min(height / SMALLEST_SCREEN_PT[1]);
         self.display.scale.unwrap_or(automatic).min(fitting).max(0.1)
     }
@@ -66,7 +83,32 @@ impl Layout {
     /// The most that a picture may take.
     pub fn room_pt(&self) -> egui::Vec2 {
         let side_pt = |side_px: f32| (side_px - 2.0 * self.margin_px()) / self.pixels_per_point();
-        egui::Vec2::from(self.usable_px().map(side_pt)).max(egui::Vec2::splat(1.0))
+        let [width, height] = self.usable_px().map(side_pt);
+        let room = match self.display.is_half && self.display.view() == View::Full {
+            true if width >= height.max(2.0 * TOUCH_VIEW_PT[0]) => [width / 2.0, height],
+            true => [width, height / 2.0],
+            false => [width, height],
+        };
+        egui::Vec2::from(room).max(egui::Vec2::splat(1.0))
+    }
+
+    fn with_hud(&self) -> Self {
+        Self { display: Display { hidden: false, full: false, ..self.display }, ..*self }
+    }
+
+    /// Only the surface's size decides, so that it never flips as data comes.
+    pub fn has_line_hud(&self) -> bool {
+        let [width, height] =
+            self.upright_px().map(|side| side / self.with_hud().pixels_per_point());
+        let is_small = HUD_WIDTH_PT * HUD_HEIGHT_PT > width * height / 5.0;
+        self.display.hud == HudSize::Line || self.display.hud == HudSize::Auto && is_small
+    }
+
+    /// Where the HUD is, or would be, with room for a finger.
+    pub fn place_of_hud(&self) -> Placement {
+        let (hud, height_pt) =
+            (self.with_hud(), if self.has_line_hud() { FINGER_PT } else { HUD_HEIGHT_PT });
+        hud.place([HUD_WIDTH_PT, height_pt].map(|side| (side * hud.pixels_per_point()) as u32))
     }
 
     pub fn place(&self, picture_px: [u32; 2]) -> Placement {
@@ -107,6 +149,13 @@ impl Placement {
         let [x, y, width, height] =
             [rect.min.x, rect.min.y, rect.width(), rect.height()].map(|side| side as i32);
         Rect { x, y, width, height }
+    }
+
+    /// The part of a HUD that opens the full view.
+    pub fn top_row(&self) -> Self {
+        let bottom =
+            self.upright.bottom().min(self.upright.top() + HUD_TOP_ROW_PT * self.pixels_per_point);
+        Self { upright: self.upright.with_max_y(bottom), ..*self }
     }
 
     /// Turns pixels from the surface's top left into points in the picture, and says if they hit it.
@@ -151,6 +200,25 @@ mod tests {
                 assert!(hit && point.distance(egui::pos2(140.0, 65.0)) < 4.0, "{layout:?}");
                 assert!(!placement.locate(x as f32 - 1.0, from_top).1);
             }
+        }
+    }
+
+    #[test]
+    fn the_window_decides_the_huds_size_and_which_half_the_full_view_takes() {
+        for (surface_px, is_line, half_px) in [
+            ([480, 272], true, [480.0, 136.0]),
+            ([640, 350], false, [640.0, 175.0]),
+            ([800, 480], false, [800.0, 240.0]),
+            ([1920, 1080], false, [960.0, 1080.0]),
+        ] {
+            let display = Display { full: true, is_half: true, ..Display::default() };
+            let layout = Layout { display, surface_px, max_texture_px: 2048 };
+            let room_px = (layout.room_pt() * layout.pixels_per_point()).round();
+            assert_eq!(
+                (layout.has_line_hud(), room_px),
+                (is_line, half_px.into()),
+                "{surface_px:?}"
+            );
         }
     }
 

@@ -25,6 +25,7 @@
 #![warn(missing_docs)]
 #![deny(clippy::print_stdout, clippy::exit)]
 
+mod gate;
 mod gles;
 mod gpu_ledger;
 mod history;
@@ -37,6 +38,7 @@ mod ui;
 #[cfg(feature = "wgpu-30")]
 pub mod wgpu_30;
 
+pub use gate::InputHandle;
 pub use gles::{Overlay, Target};
 pub use input::Input;
 pub use layout::Rect;
@@ -60,6 +62,7 @@ pub use tracing_layer::TracingLayer;
 /// For Tilescope's own crates. Not a stable interface.
 #[doc(hidden)]
 pub mod internal {
+    pub use crate::gate::Gate;
     pub use crate::gles::viewer::Viewer;
     pub use crate::gles::{InContext, OnSurface, set_opaque};
 }
@@ -69,6 +72,6 @@ const _: () = {
     const fn moves_between_threads<T: Send>() {}
     const fn is_shared_by_threads<T: Send + Sync>() {}
     moves_between_threads::<Overlay>();
-    is_shared_by_threads::<(Target, Rect, Input, View, Settings, SettingError)>();
+    is_shared_by_threads::<(Target, Rect, Input, InputHandle, View, Settings, SettingError)>();
     is_shared_by_threads::<(Figures, Summary, Tunable<std::sync::Arc<str>>)>();
 };

@@ -1,12 +1,16 @@
 //! The render thread's side of one overlay, whatever paints it. Nothing here waits, except
 //! [`Screen::wait_for_picture`].
 
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
 use crossbeam_channel::TryRecvError;
 use tilescope_sampler::display::Display;
 use tilescope_sampler::recording::{self, FrameRecorder, FrameWork};
 use tilescope_sampler::{COMPILED_IN, clock, diagnostics, explaining, session};
 
-use crate::input::{Input, Router};
+use crate::gate::{Gate, Shown};
+use crate::input::Input;
 use crate::layout::{Layout, Placement, Rect};
 use crate::ui::{Link, Picture};
 
@@ -39,7 +43,9 @@ pub(crate) struct Screen {
     /// Counts the pictures that have come, from 1.
     picture_number: u64,
     previous_rect: Option<Rect>,
-    router: Router,
+    pub gate: Arc<Gate>,
+    /// What the gate knows of.
+    published: Option<Shown>,
     overlay_ns: u64,
 }
 
@@ -82,7 +88,8 @@ impl Screen {
             picture: None,
             picture_number: 0,
             previous_rect: None,
-            router: Router::default(),
+            gate: Arc::default(),
+            published: None,
             overlay_ns: 0,
         }
     }
@@ -145,7 +152,7 @@ impl Screen {
         if recording::is_sampling() && !self.link.as_ref().is_some_and(Link::is_alive) {
             // Sampling was shut down and started again.
             self.link = Link::attach(self.recorder.surface());
-            self.sent_layout = None;
+            (self.sent_layout, self.published) = (None, None);
         }
         self.send_layout();
         let received = self.link.as_ref().map(Link::take_picture);
@@ -161,12 +168,18 @@ impl Screen {
     }
 
     fn send_layout(&mut self) {
-        let (Some(surface_px), Some(link)) = (self.surface_px, &self.link) else { return };
-        let display = self.display();
-        let layout = Layout { display, surface_px, max_texture_px: self.max_texture_px };
+        let (Some(layout), Some(link)) = (self.layout(), &self.link) else { return };
         if self.sent_layout != Some(layout) && link.set_layout(layout) {
             self.sent_layout = Some(layout);
         }
+    }
+
+    fn layout(&self) -> Option<Layout> {
+        Some(Layout {
+            display: self.display(),
+            surface_px: self.surface_px?,
+            max_texture_px: self.max_texture_px,
+        })
     }
 
     fn display(&self) -> Display {
@@ -174,7 +187,12 @@ impl Screen {
         // The picture stands still under a cover, so the reason is shown in any view.
         let shows_progress = self.is_covering && explaining::is_running();
         let (hidden, full) = (display.hidden && !shows_progress, display.full && !shows_progress);
-        Display { hidden: hidden || self.is_barred, full, shows_progress, ..display }
+        Display {
+            hidden: hidden || self.is_barred || self.gate.is_popup.load(Relaxed),
+            full,
+            shows_progress,
+            ..display
+        }
     }
 
     pub fn is_visible(&self) -> bool {
@@ -220,13 +238,27 @@ impl Screen {
         self.recorder.skip();
     }
 
+    /// Call it once a frame, after the picture is drawn.
+    pub fn update_gate(&mut self, painted: &Painted, now_ns: u64) {
+        self.publish(painted, false);
+        self.gate.note_frame(now_ns);
+    }
+
+    fn publish(&mut self, painted: &Painted, may_wait: bool) {
+        let shown = Shown {
+            picture: self.placement(painted).zip(painted.shown.map(|it| it.0)),
+            layout: self.sent_layout,
+            wants_text: self.picture.as_ref().is_some_and(|picture| picture.wants_text),
+        };
+        let line = self.link.as_ref().map(|it| &it.line);
+        if self.published != Some(shown) && self.gate.publish(shown, line, may_wait) {
+            self.published = Some(shown);
+        }
+    }
+
     pub fn input(&mut self, painted: &Painted, input: Input) -> bool {
-        let placement = self.placement(painted);
-        let wants_text = self.picture.as_ref().is_some_and(|picture| picture.wants_text);
-        let link = &self.link;
-        self.router.route(input, placement.as_ref(), wants_text, |event| {
-            link.iter().for_each(|link| link.send_event(event.clone()));
-        })
+        self.publish(painted, true);
+        self.gate.route(input)
     }
 
     pub fn wait_for_picture(&mut self, painted: &mut Painted, surface_px: [u32; 2]) {
@@ -237,5 +269,11 @@ impl Screen {
             // So that the next picture is shown at once.
             *painted = Painted::default();
         }
+    }
+}
+
+impl Drop for Screen {
+    fn drop(&mut self) {
+        self.gate.publish(Shown::default(), None, true);
     }
 }

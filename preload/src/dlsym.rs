@@ -6,9 +6,10 @@ use std::ffi::{CStr, c_char, c_void};
 
 use tilescope_gl::{Data, pipeline};
 
-use crate::egl::{self, Egl};
+use crate::hooks;
 use crate::libraries::{self, is_ours, next_dlsym, next_global};
 use crate::loaded::definition;
+use crate::systems::{Kind, System};
 
 /// Picks the function that our `dlsym` jumps to, with the app's arguments and its return address.
 ///
@@ -20,14 +21,14 @@ use crate::loaded::definition;
 pub unsafe extern "C" fn choose_dlsym(handle: *mut c_void, name: *const c_char) -> Data {
     if handle != libc::RTLD_DEFAULT && handle != libc::RTLD_NEXT {
         // The app has just opened a library, and is about to call it.
-        egl::mend_imports();
+        hooks::mend_imports();
     }
     // SAFETY: a name that is not null ends in a zero, and nothing past that is read.
     let hooked = unsafe {
         let starts_with =
             |start: &[u8]| (0..start.len()).all(|at| *name.add(at).cast::<u8>() == start[at]);
-        let is_gl = !name.is_null() && (starts_with(b"gl") || starts_with(b"egl"));
-        is_gl.then(|| CStr::from_ptr(name)).filter(|name| egl::is_hooked(name.to_bytes()))
+        let may_be_hooked = !name.is_null() && hooks::PREFIXES.into_iter().any(starts_with);
+        may_be_hooked.then(|| CStr::from_ptr(name)).filter(|name| hooks::is_hooked(name.to_bytes()))
     };
     // `RTLD_NEXT` is for tools, which must get the next function and not ours. It is only kept
     // from finding a function that does not exist.
@@ -71,9 +72,11 @@ unsafe extern "C" fn intercepting(handle: *mut c_void, name: *const c_char, call
         if real.is_null() || is_variable(real) {
             return real;
         }
-        let egl = || Egl::beside(find(handle, Egl::LANDMARK)).or_else(Egl::behind_us);
+        let system = |kind: Kind| {
+            System::beside(kind, find(handle, kind.landmark())).or_else(|| System::behind_us(kind))
+        };
         // SAFETY: a function is what its name says.
-        let wrapped = unsafe { egl::intercept(name, real, egl) };
+        let wrapped = unsafe { hooks::intercept(name, real, &system) };
         libraries::clear_error();
         wrapped
     };

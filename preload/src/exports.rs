@@ -1,4 +1,4 @@
-//! The symbols that this library exports in the place of EGL's and GL's. Each only leads to the
+//! The symbols that this library exports in the place of GL's and the window systems'. Each only leads to the
 //! hook of its name, in front of the function that the app would have reached.
 
 #![allow(unsafe_code)]
@@ -9,8 +9,9 @@ use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 use tilescope_gl::Data;
 use tilescope_sampler::diagnostics;
 
-use crate::egl::{self, Egl, Rects};
-use crate::{libraries, life};
+use crate::hooks::egl::Rects;
+use crate::systems::System;
+use crate::{hooks, libraries, life};
 
 macro_rules! export {
     ([] $($rest:tt)*) => {};
@@ -37,7 +38,7 @@ fn resolve(cache: &AtomicPtr<c_void>, name_and_zero: &str) -> Data {
     let name = CStr::from_bytes_with_nul(name_and_zero.as_bytes()).unwrap_or_default();
     let real = libraries::behind_us(name);
     // SAFETY: a symbol is what its name says.
-    let intercept = || unsafe { egl::intercept(name, real, Egl::behind_us) };
+    let intercept = || unsafe { hooks::intercept(name, real, &System::behind_us) };
     let hooked = diagnostics::contain("the hooking of a function", intercept).unwrap_or(real);
     libraries::clear_error();
     cache.store(hooked.cast_mut(), Relaxed);
@@ -46,10 +47,12 @@ fn resolve(cache: &AtomicPtr<c_void>, name_and_zero: &str) -> Data {
 
 #[used]
 #[unsafe(link_section = ".init_array")]
-static AT_LOAD: extern "C" fn() = egl::mend_imports;
+static AT_LOAD: extern "C" fn() = hooks::mend_imports;
 
 tilescope_gl::signatures!(export);
-egl::signatures!(export);
+hooks::egl::signatures!(export);
+hooks::glx::signatures!(export);
+hooks::wayland::signatures!(export);
 
 /// Called by every copy of Tilescope as it starts, with an address inside that copy.
 #[unsafe(no_mangle)]

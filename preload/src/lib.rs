@@ -5,17 +5,20 @@
 
 #![deny(clippy::print_stdout, clippy::exit)]
 
+mod current;
 #[cfg(target_env = "gnu")]
 mod dlsym;
-mod egl;
 mod exports;
 mod fences;
-mod hotkey;
+mod hooks;
 mod imports;
+mod input;
 mod libraries;
 mod life;
 mod loaded;
+mod registry;
 mod small_blocks;
+mod systems;
 #[cfg(target_env = "gnu")]
 mod trampoline;
 mod window;

@@ -85,6 +85,17 @@ pub fn beside(known: Data, name: &CStr) -> Option<Data> {
         .filter(|it| !it.is_null())
 }
 
+/// A function from a library that is loaded for good if it is not yet.
+pub fn open(library: &CStr, name: &CStr) -> Option<Data> {
+    // SAFETY: both names end in a zero, and the handle stays open.
+    let found = unsafe {
+        let handle = libc::dlopen(library.as_ptr(), libc::RTLD_LAZY);
+        (!handle.is_null()).then(|| real_dlsym()(handle, name.as_ptr()).cast_const())
+    };
+    clear_error();
+    found.filter(|it| !it.is_null())
+}
+
 /// What a name means to the library that holds `address`, which is not kept loaded for it.
 #[cfg(target_env = "gnu")]
 pub fn in_scope_of(address: Data, name: &CStr) -> Option<Data> {

@@ -2,10 +2,9 @@
 
 use std::sync::Once;
 
+use tilescope_sampler::run_watcher::{self, News};
+use tilescope_sampler::session;
 use tilescope_sampler::settings::{Config, Setting, live};
-use tilescope_sampler::{recording, run_watcher, session};
-
-use crate::hotkey;
 
 pub fn on_first_context() {
     static ONCE: Once = Once::new();
@@ -17,14 +16,11 @@ pub fn on_first_context() {
     });
 }
 
-pub fn on_first_swap() {
+pub fn on_first_swap(is_offscreen: bool) {
     static ONCE: Once = Once::new();
     ONCE.call_once(|| {
-        run_watcher::dismiss();
+        run_watcher::tell(if is_offscreen { News::AllIsWell } else { News::InAWindow });
         session::start_by_default();
-        if recording::is_sampling() && Config::from_environment().hotkey {
-            hotkey::start();
-        }
     });
 }
 
@@ -32,5 +28,5 @@ pub fn on_first_swap() {
 pub fn stand_down() {
     tilescope_gl::pipeline::turn_off();
     session::shutdown();
-    run_watcher::dismiss();
+    run_watcher::tell(News::AllIsWell);
 }

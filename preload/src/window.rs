@@ -9,6 +9,7 @@ use tilescope_gl::Queries;
 use tilescope_sampler::settings::live;
 
 use crate::fences::Fences;
+use crate::input::{self, Place};
 
 /// Asking for a surface's size can be a round trip to the display server.
 const SIZE_INTERVAL: Duration = Duration::from_millis(100);
@@ -37,16 +38,15 @@ impl Measurement {
 
 /// One of the app's surfaces. Its frames are its own, whichever contexts draw them.
 pub struct Surface {
-    /// A pbuffer or pixmap, whose pixels the app may be about to read.
-    is_offscreen: bool,
+    pub place: Place,
     pub window: Arc<tilescope_gl::Window>,
     /// `None` until the first swap.
     overlay: Mutex<Option<Overlay>>,
 }
 
 impl Surface {
-    pub fn new(is_offscreen: bool) -> Self {
-        Self { is_offscreen, window: Arc::default(), overlay: Mutex::default() }
+    pub fn new(place: Place) -> Self {
+        Self { place, window: Arc::default(), overlay: Mutex::default() }
     }
 }
 
@@ -93,7 +93,7 @@ impl Context {
         let mut frame = Frame { overlay: overlay.as_mut()?, objects };
         frame.begin(
             std::ptr::from_ref(self).addr(),
-            surface.is_offscreen && !live::draws_into_pbuffers(),
+            surface.place == Place::Offscreen && !live::draws_into_pbuffers(),
         );
         Some(work(&mut frame))
     }
@@ -139,9 +139,12 @@ struct Overlay {
 
 impl Overlay {
     fn new(surface: &Surface, measurement: Measurement) -> Self {
-        crate::life::on_first_swap();
+        let is_offscreen = surface.place == Place::Offscreen;
+        crate::life::on_first_swap(is_offscreen);
+        let on_surface = OnSurface::new(Arc::clone(&surface.window), Some(is_offscreen));
+        input::attach(surface.place, on_surface.gate());
         Self {
-            on_surface: OnSurface::new(Arc::clone(&surface.window), Some(surface.is_offscreen)),
+            on_surface,
             measurement,
             measured: Instant::now(),
             begun_in: None,

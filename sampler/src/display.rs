@@ -22,11 +22,60 @@ pub struct Corner {
     pub bottom: bool,
 }
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum HudSize {
+    #[default]
+    Auto,
+    Line,
+    Standard,
+}
+
+/// A tab of the full view, or a page of its Frame tab.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Panel {
+    #[default]
+    Timeline,
+    Counters,
+    Hitches,
+    Advice,
+    Passes,
+    Cost,
+    Shaders,
+    Memory,
+    Processes,
+    Blocks,
+    Sources,
+    Tunables,
+}
+
+impl Panel {
+    /// In the order above.
+    pub(crate) const NAMED: [(&str, Self); 12] = [
+        ("timeline", Self::Timeline),
+        ("counters", Self::Counters),
+        ("hitches", Self::Hitches),
+        ("advice", Self::Advice),
+        ("passes", Self::Passes),
+        ("cost", Self::Cost),
+        ("shaders", Self::Shaders),
+        ("memory", Self::Memory),
+        ("processes", Self::Processes),
+        ("blocks", Self::Blocks),
+        ("sources", Self::Sources),
+        ("tunables", Self::Tunables),
+    ];
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Display {
     pub hidden: bool,
     /// Kept while hidden, so that a toggle brings the same view back.
     pub full: bool,
+    /// Whether the full view leaves half of the surface to the app.
+    pub is_half: bool,
+    pub hud: HudSize,
+    /// The last that was asked for by name, and a count of such requests that wraps.
+    pub panel: (Panel, u8),
     pub corner: Corner,
     /// Clockwise, 0 to 3.
     pub quarter_turns: u8,
@@ -72,6 +121,10 @@ impl Display {
             | u64::from(self.corner.right) << 2
             | u64::from(self.corner.bottom) << 3
             | u64::from(self.quarter_turns & 3) << 4
+            | u64::from(self.is_half) << 6
+            | (self.hud as u64) << 8
+            | (self.panel.0 as u64) << 16
+            | u64::from(self.panel.1) << 24
             | u64::from(self.scale.map_or(0, f32::to_bits)) << 32
     }
 
@@ -80,6 +133,9 @@ impl Display {
         Self {
             hidden: flag(0),
             full: flag(1),
+            is_half: flag(6),
+            hud: [HudSize::Auto, HudSize::Line, HudSize::Standard][usize::from((bits >> 8) as u8)],
+            panel: (Panel::NAMED[usize::from((bits >> 16) as u8)].1, (bits >> 24) as u8),
             corner: Corner { right: flag(2), bottom: flag(3) },
             quarter_turns: (bits >> 4 & 3) as u8,
             scale: Some(f32::from_bits((bits >> 32) as u32)).filter(|scale| *scale > 0.0),

@@ -1,4 +1,4 @@
-//! How an app tells the watcher that `tilescope run` has left that it is no longer needed.
+//! What an app tells the watcher that `tilescope run` has left.
 
 #[cfg(target_os = "android")]
 use std::os::android::net::SocketAddrExt as _;
@@ -15,16 +15,32 @@ pub fn listen(name: &str) -> std::io::Result<UnixDatagram> {
     Ok(socket)
 }
 
-/// Ends the watcher of this process, if it has one.
-pub fn dismiss() {
-    std::env::var(VARIABLE).into_iter().for_each(|name| dismiss_named(&name));
+/// Each is sent as one byte.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum News {
+    /// Frames are measured, or else no watcher is needed.
+    AllIsWell,
+    /// The same, and the overlay is in a window.
+    InAWindow,
+    SettingRefused,
 }
 
-pub fn dismiss_named(name: &str) {
+/// Tells the watcher of this process, if it has one.
+pub fn tell(news: News) {
+    std::env::var(VARIABLE).into_iter().for_each(|name| tell_named(&name, news));
+}
+
+/// Warns of a setting that cannot be carried out.
+pub(crate) fn refuse(why: std::fmt::Arguments<'_>) {
+    crate::diagnostics::warn(why);
+    tell(News::SettingRefused);
+}
+
+pub fn tell_named(name: &str, news: News) {
     let send = || {
         let socket = UnixDatagram::unbound()?;
         socket.set_nonblocking(true)?;
-        socket.send_to_addr(&[0], &SocketAddr::from_abstract_name(name)?)
+        socket.send_to_addr(&[news as u8], &SocketAddr::from_abstract_name(name)?)
     };
     // It may have ended long ago.
     let _ = send();

@@ -56,7 +56,12 @@ static void overlays(void) {
     assert(!tilescope_overlay_input(overlay, &input));
     assert(!tilescope_overlay_begin_frame(overlay, NULL));
     tilescope_overlay_draw(overlay, &target);
+    tilescope_input_handle *handle = tilescope_overlay_input_handle(overlay);
     tilescope_overlay_destroy(overlay);
+    input.kind = TILESCOPE_POINTER_DOWN;
+    assert(handle && !tilescope_input_handle_input(handle, &input));
+    REPORTS(tilescope_input_handle_input(NULL, &input), "NULL");
+    tilescope_input_handle_free(handle);
 }
 
 // A program built against an earlier header has a shorter struct, and a later one a longer.

@@ -25,6 +25,11 @@ enum Action {
     Toggle,
     /// Show one view: off, hud or full
     View { view: String },
+    /// Open the full view on one panel: timeline, counters, hitches, advice, passes, cost, shaders,
+    /// memory, processes, blocks, sources or tunables
+    Panel { panel: String },
+    /// Start the HUD's statistics and its list of hitches again
+    Reset,
     /// Add a mark to the graphs and the capture
     Mark {
         #[arg(required = true, allow_negative_numbers = true)]
@@ -56,6 +61,11 @@ pub fn run(Arguments { link, action }: Arguments) -> Result<()> {
     let request = match action {
         Action::Toggle => Request::Toggle,
         Action::View { view } => set("view", view)?,
+        Action::Panel { panel } => {
+            link.connect(&address, Wants::RepliesOnly)?.request(set("panel", panel)?)?;
+            set("view", "full".into())?
+        }
+        Action::Reset => Request::ResetStatistics,
         Action::Mark { text } => Request::Mark(text.join(" ")),
         Action::Record { file } => set("record", file)?,
         Action::Stop => set("record", "off".into())?,

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context as _, Result, bail};
+use anyhow::{Result, bail};
 use tilescope_sampler::remote::{self, Address, Client, Wants};
 
 #[derive(clap::Args)]
@@ -40,8 +40,18 @@ impl Link {
     }
 
     pub fn connect(&self, address: &Address, wants: Wants) -> Result<Client> {
-        Client::connect(address, &self.token()?, wants)
-            .with_context(|| format!("cannot connect to {address}"))
+        Client::connect(address, &self.token()?, wants).map_err(|error| {
+            let context = match (address, &error) {
+                // A bare number may have meant either.
+                (Address::Tcp(host, number), remote::Error::Link(_)) if host == "127.0.0.1" => {
+                    format!(
+                        "no process {number} of yours is listening, and cannot connect to {address}"
+                    )
+                }
+                _ => format!("cannot connect to {address}"),
+            };
+            anyhow::Error::new(error).context(context)
+        })
     }
 }
 

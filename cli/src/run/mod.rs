@@ -1,6 +1,8 @@
 //! `tilescope run`: becomes an app, with the injected library.
 
+mod diagnosis;
 mod inherited;
+mod strict;
 mod watcher;
 
 use std::ffi::{OsStr, OsString};
@@ -10,20 +12,29 @@ use std::os::unix::process::CommandExt as _;
 use std::path::PathBuf;
 use std::process::{Command, ExitCode};
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Context as _, Result, bail, ensure};
 use serde_json::Value;
 use tilescope_sampler::diagnostics::warn;
-use tilescope_sampler::settings::Config;
+use tilescope_sampler::run_watcher::News;
+use tilescope_sampler::settings::{self, Config, Setting};
 use tilescope_sampler::{capture, run_watcher};
+use watcher::Watch;
 
 const LIBRARY: &str = "libtilescope_preload.so";
 
-/// Run an unmodified EGL app with the overlay.
+/// Run an unmodified EGL or GLX app with the overlay.
 ///
-/// Under X11, Shift_R+F12 hides and shows it; `tilescope ctl` does so anywhere. Settings go in the
-/// TILESCOPE variable.
+/// Shift_R+F11, or a press held on the HUD for a second, opens the full view. Shift_R+F12 hides and
+/// shows the overlay. `tilescope ctl` does both from outside.
 #[derive(clap::Args)]
 pub struct Arguments {
+    /// A setting. It may be given many times, and overrides the TILESCOPE variable.
+    #[arg(long = "set", value_name = "KEY=VALUE", value_parser = list_entry)]
+    settings: Vec<String>,
+    /// For scripts: stay as the app's parent, and exit with 1 if it showed no frame, or with 2 if a
+    /// setting was refused.
+    #[arg(long)]
+    strict: bool,
     /// Have Mesa compile each shader afresh and give its statistics, and keep the GLSL.
     #[arg(long)]
     shader_statistics: bool,
@@ -39,25 +50,52 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     put_first(&mut app, "LD_PRELOAD", library()?.as_os_str(), ":");
     // AddressSanitizer insists on being loaded first, in case another library replaces `malloc`.
     put_first(&mut app, "ASAN_OPTIONS", "verify_asan_link_order=0".as_ref(), ":");
+    let mut list = Vec::from_iter(arguments.shader_statistics.then(|| "shaders=on".into()));
+    list.extend(std::env::var_os(settings::VARIABLE));
+    list.extend(arguments.settings.iter().map(OsString::from));
+    let list = list.join(OsStr::new(","));
+    app.envs((!list.is_empty()).then_some((settings::VARIABLE, &list)));
+    let parsed = Vec::from_iter(settings::parse_list(&list.to_string_lossy()));
+    if let Some(Err(error)) = parsed.iter().find(|it| it.is_err() && arguments.strict) {
+        bail!("in {}: {error}", settings::VARIABLE);
+    }
+    let config = Config::with(&Vec::from_iter(parsed.into_iter().flatten()));
     if arguments.shader_statistics {
         ask_for_shader_statistics(&mut app);
     }
-    retire_old_results();
+    retire_old_results(&config);
     inherited::pass_on(&mut app);
     // That of a `run` around this one would wait in vain.
-    run_watcher::dismiss();
-    let watcher = watcher::start();
-
-    let error = app.env(run_watcher::VARIABLE, &watcher).exec();
-    run_watcher::dismiss_named(&watcher);
+    run_watcher::tell(News::AllIsWell);
+    let watch = Watch::new(program, &config);
+    app.env(run_watcher::VARIABLE, &watch.name);
+    let error = if arguments.strict {
+        match strict::run(&mut app, &watch) {
+            Ok(status) => return Ok(status),
+            Err(error) => error,
+        }
+    } else {
+        watch.leave_behind();
+        app.exec()
+    };
+    run_watcher::tell_named(&watch.name, News::AllIsWell);
     warn(format_args!("cannot run {}: {error}", program.display()));
     // As a shell does.
     Ok(ExitCode::from(if error.kind() == std::io::ErrorKind::NotFound { 127 } else { 126 }))
 }
 
+/// Checks a setting, and quotes its value for the variable.
+fn list_entry(typed: &str) -> Result<String> {
+    let (key, value) = typed.split_once('=').context("write it as KEY=VALUE")?;
+    let setting = Setting::parse(key, value)?;
+    let forms =
+        [format!("{key}={value}"), format!("{key}=\"{value}\""), format!("{key}='{value}'")];
+    let is_read_back = |entry: &String| settings::parse_list(entry).eq([Ok(setting.clone())]);
+    forms.into_iter().find(is_read_back).context("a value cannot hold both kinds of quote")
+}
+
 /// An app that never draws would leave those of its last run in place. It reports any failure here.
-fn retire_old_results() {
-    let config = Config::from_environment();
+fn retire_old_results(config: &Config) {
     if let Some(path) = &config.record {
         let _ = capture::set_aside(&capture::behind_link(path), config.record_keep_runs);
     }
@@ -69,14 +107,13 @@ fn retire_old_results() {
             json.get("dropped_events").is_some() && json.get("frame_ms").is_some()
         })
     };
-    if let Some(path) = config.summary.filter(is_summary) {
+    if let Some(path) = config.summary.clone().filter(is_summary) {
         let _ = File::create(path);
     }
 }
 
 fn ask_for_shader_statistics(app: &mut Command) {
     app.env("MESA_SHADER_CACHE_DISABLE", "true");
-    put_first(app, "TILESCOPE", "shaders=on".as_ref(), ",");
     for variable in ["VC4_DEBUG", "FD_MESA_DEBUG", "ETNA_MESA_DEBUG"] {
         put_first(app, variable, "shaderdb".as_ref(), ",");
     }

@@ -25,7 +25,7 @@ pub use surface::{InContext, OnSurface};
 pub use target::{Target, set_opaque};
 use tilescope_sampler::{COMPILED_IN, diagnostics, warn_once};
 
-use crate::{Input, Rect};
+use crate::{Input, InputHandle, Rect};
 
 /// The overlay of one surface in one context.
 ///
@@ -105,6 +105,11 @@ impl Overlay {
     /// Offers an input event. Returns true if the overlay took it, and the host should ignore it.
     pub fn input(&mut self, input: Input) -> bool {
         self.contained(|parts| parts.surface.screen.input(&parts.context.painted, input))
+    }
+
+    /// A way to offer input from other threads.
+    pub fn input_handle(&self) -> InputHandle {
+        InputHandle(self.0.as_ref().map(|parts| std::sync::Arc::clone(&parts.surface.screen.gate)))
     }
 
     /// Says that the context is lost or gone. It makes no GL call. The history stays, and the next

@@ -11,6 +11,7 @@ use tilescope_sampler::{clock, explaining, recording};
 use super::backend::Backend;
 use super::functions::Symbols;
 use super::target::Target;
+use crate::gate::Gate;
 use crate::layout::Rect;
 use crate::screen::{Painted, Screen};
 
@@ -81,6 +82,11 @@ impl OnSurface {
             is_offscreen,
             has_composited: false,
         }
+    }
+
+    /// Where its input comes in.
+    pub fn gate(&self) -> &Arc<Gate> {
+        &self.screen.gate
     }
 
     /// Books the time in `work` as the overlay's own cost.
@@ -167,6 +173,7 @@ impl OnSurface {
             context.backend.finish();
         }
         let now_ns = screen.charge(start_ns);
+        screen.update_gate(&context.painted, now_ns);
         match showing {
             Showing::Normal => screen.end_frame(now_ns, work),
             _ => screen.skip_frame(),

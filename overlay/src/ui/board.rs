@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use tilescope_sampler::analysis::counters::{Directory, Entry};
 use tilescope_sampler::groups::{Derived, Equation, Format, Group, Groups, folded};
+use tilescope_sampler::warn_once;
 
 use super::prompt::{Edit, Suggestion};
 use super::scene::Scene;
@@ -15,8 +16,14 @@ pub(super) struct Board {
     /// The ends of the records that the directory was made from.
     directory_ns: Option<(u64, u64)>,
     pub file: Option<PathBuf>,
+    /// As they were last loaded or saved.
+    saved: Groups,
     /// Files that saving may replace, with what they held when last read or written.
     known_files: Vec<(PathBuf, Groups)>,
+}
+
+fn copy_beside(file: &Path) -> PathBuf {
+    file.with_extension("unsaved.toml")
 }
 
 impl Board {
@@ -30,7 +37,24 @@ impl Board {
         Ok(())
     }
 
+    pub fn has_unsaved_edits(&self) -> bool {
+        self.groups != self.saved
+    }
+
+    /// The app may end at any moment, and the user's own file is replaced only on request.
+    fn keep_a_copy(&self) -> Result<(), String> {
+        let Some(copy) = self.file.as_deref().map(copy_beside) else {
+            warn_once!(
+                "edits to the counters are lost at exit, as no file was named for the groups"
+            );
+            return Ok(());
+        };
+        warn_once!("edits to the counters are not saved yet; {} has a copy", copy.display());
+        self.groups.save(&copy).map_err(|why| format!("no copy of the edits is kept: {why}"))
+    }
+
     fn remember(&mut self, path: &Path) {
+        self.saved = self.groups.clone();
         self.known_files.retain(|(known, _)| known != path);
         self.known_files.push((path.to_owned(), self.groups.clone()));
     }
@@ -51,6 +75,7 @@ impl Board {
         }
         self.groups.save(&path)?;
         self.remember(&path);
+        let _ = std::fs::remove_file(copy_beside(&path));
         Ok(path)
     }
 
@@ -67,6 +92,7 @@ impl Board {
         change(&mut changed);
         changed.check()?;
         (self.groups, self.directory_ns) = (changed, None);
+        self.keep_a_copy().unwrap_or_else(|why| warn_once!("{why}"));
         Ok(())
     }
 

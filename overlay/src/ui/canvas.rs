@@ -88,7 +88,7 @@ impl Canvas {
             if is_new_scale {
                 warm_digits(ui);
             }
-            size_pt = self.panels.show(ui, history, layout.display);
+            size_pt = self.panels.show(ui, history, layout);
         });
         self.update_atlas(&mut output.textures_delta);
         let next = output.viewport_output.values().map(|viewport| viewport.repaint_delay).min();

@@ -1,7 +1,7 @@
 //! The view that covers the surface: a row of tabs, and one panel.
 
 use egui::{Align2, Ui, Vec2};
-use tilescope_sampler::display::View;
+use tilescope_sampler::display::{Panel, View};
 use tilescope_sampler::model::MAX_TEXT_BYTES;
 use tilescope_sampler::model::Request;
 
@@ -31,7 +31,7 @@ enum Tab {
 
 /// Each with its name, and a label that lets them all fit across 480 points.
 const TABS: [(Tab, &str, &str); 8] = [
-    (Tab::Timeline, "Timeline", "Timeline"),
+    (Tab::Timeline, "Timeline", "Time"),
     (Tab::Counters, "Counters", "Counters"),
     (Tab::Hitches, "Hitches", "Hitches"),
     (Tab::Frame, "Frame", "Frame"),
@@ -40,7 +40,7 @@ const TABS: [(Tab, &str, &str); 8] = [
     (Tab::Sources, "Sources", "Sources"),
     (Tab::Tunables, "Tunables", "Tune"),
 ];
-const ROOM_FOR_NAMES_PT: f32 = 530.0;
+const ROOM_FOR_NAMES_PT: f32 = 560.0;
 
 #[derive(Default)]
 pub(super) struct Full {
@@ -54,7 +54,29 @@ pub(super) struct Full {
 }
 
 impl Full {
-    pub fn show(&mut self, ui: &mut Ui, scene: Scene<'_>, shared: &mut Shared) -> Vec2 {
+    pub fn turn_to(&mut self, panel: Panel) {
+        self.tab = match panel {
+            Panel::Timeline => Tab::Timeline,
+            Panel::Counters => Tab::Counters,
+            Panel::Hitches => Tab::Hitches,
+            Panel::Processes => Tab::Processes,
+            Panel::Blocks => Tab::Blocks,
+            Panel::Sources => Tab::Sources,
+            Panel::Tunables => Tab::Tunables,
+            Panel::Advice | Panel::Passes | Panel::Cost | Panel::Shaders | Panel::Memory => {
+                self.frame.page = panel;
+                Tab::Frame
+            }
+        };
+    }
+
+    pub fn show(
+        &mut self,
+        ui: &mut Ui,
+        scene: Scene<'_>,
+        shared: &mut Shared,
+        is_half: bool,
+    ) -> Vec2 {
         let whole = ui.max_rect();
         // Opaque, since fine lines cannot be read over a moving scene.
         ui.painter().rect_filled(whole, 0.0, theme::BACKGROUND);
@@ -69,7 +91,8 @@ impl Full {
             self.prompt(ui, prompt, scene, shared);
             return whole.size();
         }
-        ui.horizontal_wrapped(|ui| self.tabs(ui, scene, shared));
+        ui.horizontal_wrapped(|ui| self.tabs(ui, scene, shared, is_half));
+        shared.lack_of_input.inspect(|why| widgets::paragraph(ui, why, theme::WARNING));
         if let Some(notice) = shared.notice.clone() {
             ui.horizontal_top(|ui| {
                 shared.notice.take_if(|_| widgets::sign_button(ui, "×", "Dismiss"));
@@ -92,7 +115,7 @@ impl Full {
         whole.size()
     }
 
-    fn tabs(&mut self, ui: &mut Ui, scene: Scene<'_>, shared: &mut Shared) {
+    fn tabs(&mut self, ui: &mut Ui, scene: Scene<'_>, shared: &mut Shared, is_half: bool) {
         let is_wide = ui.available_width() >= ROOM_FOR_NAMES_PT;
         ui.spacing_mut().item_spacing.x = 1.0;
         if scene.host == Host::App && widgets::sign_button(ui, "‹", "Back to the HUD") {
@@ -104,6 +127,11 @@ impl Full {
             {
                 (self.tab, shared.notice) = (tab, None);
             }
+        }
+        if scene.host == Host::App
+            && widgets::toggle(ui, is_half, "½", "Take half of the window").clicked()
+        {
+            shared.actions.push(Action::TakeHalf(!is_half));
         }
         let figures = scene.figures;
         let mut status = format::elided(&scene.catalog.origin.app, 24);

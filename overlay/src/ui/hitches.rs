@@ -2,10 +2,11 @@
 
 use egui::Ui;
 use tilescope_sampler::clock::to_seconds;
+use tilescope_sampler::model::Request;
 
-use super::scene::{Host, Scene};
+use super::scene::Scene;
 use super::selection::Selection;
-use super::shared::{Action, Shared};
+use super::shared::Shared;
 use super::widgets::{self, Table};
 use super::{format, theme};
 use crate::history::KeptHitch;
@@ -17,8 +18,8 @@ pub(super) fn show(ui: &mut Ui, scene: Scene<'_>, shared: &mut Shared) {
         None => (&scene.figures.bound_evidence[..], &scene.figures.hitches[..]),
     };
     ui.horizontal_top(|ui| {
-        if scene.host == Host::App && widgets::button(ui, "Reset") {
-            shared.actions.push(Action::ResetStatistics);
+        if scene.is_live() && widgets::button(ui, "Reset") {
+            shared.ask(Request::ResetStatistics);
         }
         ui.add_space(4.0);
         widgets::paragraph(ui, limit, theme::LABEL);

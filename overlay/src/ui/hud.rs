@@ -6,7 +6,7 @@ use tilescope_sampler::analysis::{Bound, Cause, Figures, LoadScope};
 use tilescope_sampler::clock::SECOND_NS;
 use tilescope_sampler::diagnostics::printable;
 use tilescope_sampler::display::View;
-use tilescope_sampler::model::Status;
+use tilescope_sampler::model::{Request, Status};
 use tilescope_sampler::sorting;
 
 use super::format::{self, short, short_or_dash};
@@ -99,7 +99,12 @@ pub fn show(
             format!("p99 {p99:>4}  max {max:>4} ms  in {}", format::duration(window.seconds));
         rows.left(row, text, theme::SMALL, theme::LABEL);
         let button = row.with_min_x(row.right() - 44.0).expand(6.0);
-        rows.right(row, "reset", theme::SMALL, tappable(button, "Reset", Action::ResetStatistics));
+        rows.right(
+            row,
+            "reset",
+            theme::SMALL,
+            tappable(button, "Reset", Action::Ask(Request::ResetStatistics)),
+        );
     }
     loads(&mut rows, figures);
     // The footer says what the loads are, so it keeps its place.
@@ -194,14 +199,7 @@ fn loads(rows: &mut Rows<'_>, figures: &Figures) {
 
 /// What limits the frame and, on a row of its own, the hitches that cost most time.
 fn verdict(rows: &mut Rows<'_>, figures: &Figures) {
-    let color = match figures.bound {
-        Bound::Cpu => theme::CPU,
-        Bound::Tiler => theme::TILER,
-        Bound::Renderer => theme::RENDERER,
-        Bound::Gpu => theme::GPU,
-        Bound::Paced => theme::TEXT,
-        _ => theme::FAINT,
-    };
+    let color = theme::of_bound(figures.bound);
     let more = match (figures.headroom_pct, figures.bound_detail.as_str()) {
         (Some(pct), _) => format!(", {pct:.0} % headroom"),
         (None, "") => String::new(),

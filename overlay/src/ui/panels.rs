@@ -5,13 +5,14 @@ use std::sync::Arc;
 
 use tilescope_sampler::analysis::Figures;
 use tilescope_sampler::clock::MILLISECOND_NS;
-use tilescope_sampler::display::{Display, View};
+use tilescope_sampler::display::{Panel, View};
 use tilescope_sampler::groups::Derived;
 
 use super::scene::{Host, Scene};
 use super::shared::{Action, Shared, Window};
-use super::{counters, full, hud, progress};
+use super::{counters, full, hud, hud_line, progress, widgets};
 use crate::history::History;
+use crate::layout::Layout;
 
 /// Figures that change faster than this cannot be read.
 const FIGURES_REFRESH_NS: u64 = 450 * MILLISECOND_NS;
@@ -25,6 +26,8 @@ pub(crate) struct Panels {
     figures: Arc<Figures>,
     figures_ns: u64,
     figures_due_ns: u64,
+    asked_panel: Option<(Panel, u8)>,
+    pub(super) has_cursor: bool,
     pub(super) shared: Shared,
     pub(super) full: full::Full,
 }
@@ -72,8 +75,11 @@ impl Panels {
     }
 
     /// Draws the view from the top left of `ui`, and returns the size that it took.
-    pub fn show(&mut self, ui: &mut egui::Ui, history: &History, display: Display) -> egui::Vec2 {
-        let view = display.view();
+    pub fn show(&mut self, ui: &mut egui::Ui, history: &History, layout: Layout) -> egui::Vec2 {
+        let (display, view) = (layout.display, layout.display.view());
+        if self.asked_panel.replace(display.panel) != Some(display.panel) {
+            self.full.turn_to(display.panel.0);
+        }
         let is_over = self.host == Host::CaptureViewer && self.figures_ns != history.now_ns();
         if history.now_ns() >= self.figures_due_ns || self.figures.fps.is_none() || is_over {
             self.figures = history.figures.of(self.surface);
@@ -101,7 +107,14 @@ impl Panels {
                 .map_or(self.shared.paused_ns.unwrap_or(self.figures_ns), |it| it.end_ns),
         };
         if view == View::Full {
-            return self.full.show(ui, scene, &mut self.shared);
+            let size = self.full.show(ui, scene, &mut self.shared, display.is_half);
+            if self.has_cursor {
+                widgets::cursor(ui);
+            }
+            return size;
+        }
+        if layout.has_line_hud() {
+            return hud_line::show(ui, &self.figures, &mut self.shared.actions);
         }
         let pinned = counters::pinned(&mut self.shared.board, scene);
         hud::show(ui, history, surface, &self.figures, &pinned, &mut self.shared.actions)

@@ -46,6 +46,7 @@ impl Selection {
 }
 
 pub(super) const HITCH: &str = "Hitch";
+pub(super) const GUESSED_NAP: &str = "Power off (place guessed)";
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct Note {
@@ -83,6 +84,9 @@ impl From<&Event> for Note {
             EventKind::DataLoss => ("Data loss", theme::DATA_LOSS),
             EventKind::CounterGroupChange => ("Counter group", theme::LABEL),
             EventKind::CounterReorder => ("Counters reordered", theme::GPU),
+            EventKind::PowerOff if text.ends_with(Event::GUESSED_PLACE) => {
+                (GUESSED_NAP, theme::FAINT)
+            }
             EventKind::PowerOff => ("Power off", theme::LABEL),
             EventKind::StatisticsReset => ("Statistics reset", theme::RENDERER),
             EventKind::Freeze => ("Freeze", theme::SLOW_FRAME),

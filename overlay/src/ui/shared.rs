@@ -19,7 +19,7 @@ use crate::history::Records;
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Action {
     Show(View),
-    ResetStatistics,
+    TakeHalf(bool),
     Ask(Request),
 }
 
@@ -40,6 +40,8 @@ pub(super) struct Shared {
     pub prompt: Option<Prompt>,
     /// Shown until it is tapped.
     pub notice: Option<String>,
+    /// Why an injected overlay gets no input, for as long as it does not.
+    pub lack_of_input: Option<&'static str>,
     pub board: Board,
     pub window: Window,
     pub selected_ns: Option<Range<u64>>,
@@ -99,12 +101,12 @@ impl Shared {
 
     pub fn pause_button(&mut self, ui: &mut Ui, scene: Scene<'_>) {
         let label = match self.is_paused() {
-            true if scene.is_live() => "Live ",
+            true if scene.is_live() => "Resume",
             _ if self.held.is_some() => "Back",
-            false if scene.is_live() => "Pause",
+            false if scene.is_live() => "Pause ",
             _ => return,
         };
-        if widgets::toggle(ui, self.is_paused(), label, label.trim()).clicked() {
+        if widgets::toggle(ui, false, label, label.trim()).clicked() {
             if self.is_paused() { self.resume() } else { self.pause(scene) }
         }
     }

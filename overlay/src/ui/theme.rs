@@ -3,8 +3,10 @@
 use std::sync::{Arc, LazyLock};
 
 use egui::{Color32, FontData, FontDefinitions, FontFamily, FontId};
+use tilescope_sampler::analysis::Bound;
 
-pub const ROW_PT: f32 = 22.0;
+/// About 5 mm on a 4.3-inch panel of 480×272.
+pub const ROW_PT: f32 = 26.0;
 
 pub const PANEL: Color32 = Color32::from_rgba_premultiplied(13, 16, 21, 235);
 pub const BACKGROUND: Color32 = Color32::from_rgb(13, 16, 21);
@@ -34,6 +36,17 @@ pub const NO_FRAME: Color32 = Color32::from_rgb(140, 147, 158);
 pub fn of_frame(number: u64) -> Color32 {
     let step = (number % 16) as f32;
     tint(step * 7.0 / 16.0 + 0.56, 0.52, if number.is_multiple_of(2) { 0.88 } else { 0.76 })
+}
+
+pub fn of_bound(bound: Bound) -> Color32 {
+    match bound {
+        Bound::Cpu => CPU,
+        Bound::Tiler => TILER,
+        Bound::Renderer => RENDERER,
+        Bound::Gpu => GPU,
+        Bound::Paced => TEXT,
+        _ => FAINT,
+    }
 }
 
 /// A strong colour for a process, a render target or a graph.
@@ -80,6 +93,8 @@ pub fn install(context: &egui::Context) {
         fonts.families.insert(family, vec![FACE.into()]);
     }
     context.set_fonts(fonts);
+    // On a slow board, a tap's press and release can be pictures apart.
+    context.options_mut(|it| it.input_options.max_click_duration = f64::INFINITY);
     context.set_theme(egui::Theme::Dark);
     context.all_styles_mut(|style| {
         style.text_styles.values_mut().for_each(|font| *font = BODY);

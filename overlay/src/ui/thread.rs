@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError, Weak};
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender, select};
+use tilescope_sampler::display::Display;
 use tilescope_sampler::groups::Derived;
 use tilescope_sampler::session::{self, Command, Delivery, Feed, PATIENCE, Sampler};
 use tilescope_sampler::settings::Config;
@@ -26,6 +27,8 @@ enum Request {
     Attach { pictures: (Sender<Picture>, Receiver<Picture>), link: Weak<()> },
     Layout(Layout),
     Event(egui::Event),
+    LackOfInput(Option<&'static str>),
+    ShowCursor,
     PaintNow(Sender<()>),
 }
 
@@ -34,11 +37,10 @@ type Requests = Sender<(u32, Request)>;
 /// The UI thread, and the sampler that it lives as long as.
 static RUNNING: Mutex<Option<(Weak<Sampler>, Requests)>> = Mutex::new(None);
 
-/// One overlay's line to the UI thread. Dropping it frees what the thread keeps for that overlay.
+/// One overlay's link with the UI thread. Dropping it frees what the thread keeps for that overlay.
 pub(crate) struct Link {
-    surface: u32,
+    pub line: Line,
     sampler: Weak<Sampler>,
-    requests: Requests,
     pictures: Receiver<Picture>,
     _alive: Arc<()>,
 }
@@ -60,7 +62,7 @@ impl Link {
         let attach =
             Request::Attach { pictures: (sender, pictures.clone()), link: Arc::downgrade(&alive) };
         let _ = requests.send_timeout((surface, attach), PATIENCE);
-        Some(Self { surface, sampler, requests, pictures, _alive: alive })
+        Some(Self { line: Line { surface, requests }, sampler, pictures, _alive: alive })
     }
 
     /// Whether its sampler still runs.
@@ -68,16 +70,8 @@ impl Link {
         self.sampler.strong_count() > 0
     }
 
-    fn send(&self, request: Request) -> bool {
-        !process::is_forked_child() && self.requests.try_send((self.surface, request)).is_ok()
-    }
-
     pub fn set_layout(&self, layout: Layout) -> bool {
-        self.send(Request::Layout(layout))
-    }
-
-    pub fn send_event(&self, event: egui::Event) {
-        self.send(Request::Event(event));
+        self.line.send(Request::Layout(layout))
     }
 
     /// Disconnected once the UI thread has ended.
@@ -87,8 +81,33 @@ impl Link {
 
     pub fn wait_for_picture(&self) {
         let (done, painted) = crossbeam_channel::bounded(1);
-        self.send(Request::PaintNow(done));
+        self.line.send(Request::PaintNow(done));
         let _ = painted.recv_timeout(PATIENCE);
+    }
+}
+
+/// The part of a link that input uses, from any thread.
+#[derive(Clone)]
+pub(crate) struct Line {
+    surface: u32,
+    requests: Requests,
+}
+
+impl Line {
+    fn send(&self, request: Request) -> bool {
+        !process::is_forked_child() && self.requests.try_send((self.surface, request)).is_ok()
+    }
+
+    pub fn send_event(&self, event: egui::Event) {
+        self.send(Request::Event(event));
+    }
+
+    pub fn explain_lack_of_input(&self, why: Option<&'static str>) {
+        self.send(Request::LackOfInput(why));
+    }
+
+    pub fn show_cursor(&self) {
+        self.send(Request::ShowCursor);
     }
 }
 
@@ -120,6 +139,8 @@ struct Screen {
     font_file: Option<Arc<Path>>,
     /// What the sampler has been told that the panels derive.
     derived: Vec<Derived>,
+    lack_of_input: Option<&'static str>,
+    has_cursor: bool,
     painted: Instant,
     due: Option<Instant>,
 }
@@ -150,11 +171,13 @@ impl Screen {
             self.font_file.clone_from(&config.font);
             canvas.set_font(config.font.as_deref());
         }
+        (canvas.panels.shared.lack_of_input, canvas.panels.has_cursor) =
+            (self.lack_of_input, self.has_cursor);
         let (picture, wait) = canvas.paint(history, layout, start.elapsed());
         for action in canvas.panels.take_actions() {
             match action {
                 Action::Show(view) => display::set_view(view),
-                Action::ResetStatistics => session::reset_statistics(),
+                Action::TakeHalf(is_half) => Display::update(|it| it.is_half = is_half),
                 Action::Ask(request) => {
                     canvas.panels.notify(session::current().and_then(|it| it.obey(request).err()));
                 }
@@ -227,6 +250,8 @@ impl Ui {
                     groups_file: None,
                     font_file: None,
                     derived: Vec::new(),
+                    lack_of_input: None,
+                    has_cursor: false,
                     painted: self.start,
                     due: None,
                 };
@@ -245,6 +270,8 @@ impl Ui {
                 }
                 screen.repaint_after(FASTEST_REPAINT);
             }
+            (Request::LackOfInput(why), Some(screen)) => screen.lack_of_input = why,
+            (Request::ShowCursor, Some(screen)) => screen.has_cursor = true,
             (Request::PaintNow(done), Some(screen)) => {
                 screen.canvas.iter_mut().for_each(|canvas| canvas.panels.refresh_figures());
                 screen.paint(surface, &self.history, self.config.as_deref(), self.start);

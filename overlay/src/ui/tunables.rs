@@ -121,7 +121,8 @@ impl Tunables {
             ui.add_space(6.0);
         }
         let room = (ui.available_size_before_wrap().x / theme::BODY_ADVANCE_PT) as usize;
-        let label = format!("{:^7}", format::elided(&shown, room.saturating_sub(2)));
+        let room = if shown.parse::<f64>().is_ok() { usize::MAX } else { room.saturating_sub(2) };
+        let label = format!("{:^7}", format::elided(&shown, room));
         if widgets::toggle(ui, false, &label, &format!("Type {name}")).clicked() {
             let question = format!("{name}: {}", value.valid());
             shared.prompt = Some(Prompt::new(Purpose::Tunable(name.into()), question, shown));

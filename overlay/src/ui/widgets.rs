@@ -1,5 +1,7 @@
 //! The parts that the panels are made of. Each is large enough for a finger.
 
+use std::cell::RefCell;
+
 use egui::scroll_area::ScrollSource;
 use egui::{Align2, Color32, Rect, Response, Role, Sense, Ui, UiBuilder, WidgetInfo, vec2};
 use tilescope_sampler::diagnostics::printable;
@@ -9,6 +11,8 @@ use super::theme::{self, ROW_PT};
 
 const PADDING_PT: f32 = 6.0;
 const COLUMN_GAP_PT: f32 = 10.0;
+/// In characters. Only a long unit is ever cut.
+const WIDEST_FIGURE: usize = 20;
 
 pub fn text_width_pt(characters: usize) -> f32 {
     characters as f32 * theme::BODY_ADVANCE_PT
@@ -16,7 +20,7 @@ pub fn text_width_pt(characters: usize) -> f32 {
 
 /// A button that can be lit. `name` is what it is called when its label is only a sign.
 pub fn toggle(ui: &mut Ui, is_on: bool, label: &str, name: &str) -> Response {
-    let width = (text_width_pt(format::columns(label)) + 2.0 * PADDING_PT).max(ROW_PT + 4.0);
+    let width = (text_width_pt(format::columns(label)) + 2.0 * PADDING_PT).max(ROW_PT);
     let (rect, response) = ui.allocate_exact_size(vec2(width.round(), ROW_PT), Sense::click());
     response.widget_info(|| WidgetInfo::labeled(Role::Button, ui.is_enabled(), name));
     let fill = match (is_on, response.hovered()) {
@@ -88,6 +92,17 @@ pub fn scroll(directions: [bool; 2], name: &str) -> egui::ScrollArea {
         .scroll_source(ScrollSource::ALL)
 }
 
+/// Over all else.
+pub fn cursor(ui: &Ui) {
+    let Some(tip) = ui.input(|it| it.pointer.hover_pos()) else { return };
+    let arrow = vec![tip, tip + vec2(10.0, 10.0), tip + vec2(0.0, 14.0)];
+    ui.ctx().debug_painter().add(egui::Shape::convex_polygon(
+        arrow,
+        theme::TEXT,
+        (1.0, theme::BACKGROUND),
+    ));
+}
+
 /// A column that scrolls, and is narrow enough to read.
 pub fn page(ui: &mut Ui, name: &str, contents: impl FnOnce(&mut Ui)) {
     scroll([false, true], name).show(ui, |ui| {
@@ -152,6 +167,8 @@ pub type Column<'a> = (&'a str, usize);
 pub struct Table {
     /// The right edge of each column, from the table's left.
     edges_pt: Vec<f32>,
+    /// The most characters that a figure of each column has had.
+    widest: RefCell<Vec<usize>>,
 }
 
 /// The column that a table is sorted by.
@@ -191,19 +208,27 @@ impl Table {
         rows: impl FnOnce(&mut Ui, &Self),
     ) {
         const WIDEST_NAME_PT: f32 = 340.0;
-        let sign = usize::from(order.is_some());
-        let width = |(title, cells): &Column<'_>| {
-            text_width_pt((format::columns(title) + sign).max(*cells)) + COLUMN_GAP_PT
-        };
-        let spare_pt = ui.available_width() - PADDING_PT - columns.iter().map(width).sum::<f32>();
-        let mut edge_pt = spare_pt.clamp(0.0, WIDEST_NAME_PT - width(&columns[0]));
+        const NARROWEST_NAME_PT: f32 = 70.0;
+        let (sign, id) = (usize::from(order.is_some()), ui.scope_id().with(columns[0].0));
+        let mut widest: Vec<usize> = ui.data(|it| it.get_temp(id)).unwrap_or_default();
+        widest.resize(columns.len(), 0);
+        let widths_pt =
+            Vec::from_iter(columns.iter().zip(&widest).map(|((title, cells), widest)| {
+                text_width_pt((format::columns(title) + sign).max(*cells).max(*widest))
+                    + COLUMN_GAP_PT
+            }));
+        let spare_pt = ui.available_width() - PADDING_PT - widths_pt.iter().sum::<f32>();
+        // The names give way before any figure does.
+        let mut edge_pt = spare_pt
+            .clamp((NARROWEST_NAME_PT - widths_pt[0]).min(0.0), WIDEST_NAME_PT - widths_pt[0]);
+        let is_too_wide = spare_pt < edge_pt;
         let gap_pt = ((spare_pt - edge_pt) / columns.len() as f32).clamp(0.0, 24.0);
-        let edges = columns.iter().map(|column| {
-            edge_pt += width(column) + gap_pt;
+        let edges = widths_pt.iter().map(|width_pt| {
+            edge_pt += width_pt + gap_pt;
             edge_pt
         });
-        let table = Self { edges_pt: edges.collect() };
-        scroll([spare_pt < 0.0, false], columns[0].0).show(ui, |ui| {
+        let table = Self { edges_pt: edges.collect(), widest: widest.clone().into() };
+        scroll([is_too_wide, false], columns[0].0).show(ui, |ui| {
             ui.spacing_mut().item_spacing.y = 0.0;
             let (row, _) = ui.allocate_exact_size(table.row_size(ui), Sense::hover());
             for (index, (title, _)) in columns.iter().enumerate() {
@@ -226,6 +251,10 @@ impl Table {
             }
             scroll([false, true], "rows").show(ui, |ui| rows(ui, &table));
         });
+        if *table.widest.borrow() != widest {
+            ui.data_mut(|it| it.insert_temp(id, table.widest.take()));
+            ui.ctx().request_repaint();
+        }
     }
 
     fn row_size(&self, ui: &Ui) -> egui::Vec2 {
@@ -267,6 +296,9 @@ impl Table {
         }
         ui.painter().hline(row.x_range(), row.top(), (1.0 / ui.pixels_per_point(), theme::TRACK));
         for (column, text) in cells.iter().enumerate() {
+            if let (1.., Some(widest)) = (column, self.widest.borrow_mut().get_mut(column)) {
+                *widest = format::columns(text).min(WIDEST_FIGURE).max(*widest);
+            }
             self.write(ui, row, column, text, if column == 0 { theme::LABEL } else { theme::TEXT });
         }
         Some(response)

@@ -29,7 +29,7 @@ use tilescope_sampler::{COMPILED_IN, clock, diagnostics, warn_once};
 
 use crate::screen::{Painted, Screen};
 use crate::ui::Picture;
-use crate::{Input, Rect};
+use crate::{Input, InputHandle, Rect};
 
 /// The attachments that the overlay is drawn into, which wgpu cannot be asked for. As with any
 /// pipeline, it is a validation error if they are not those of the pass.
@@ -167,6 +167,7 @@ impl Overlay {
                 *painted = Painted::default();
             }
             let now_ns = screen.charge(start_ns);
+            screen.update_gate(painted, now_ns);
             screen.end_frame(now_ns, FrameWork::default());
         });
     }
@@ -207,6 +208,11 @@ impl Overlay {
     /// Offers an input event. Returns true if the overlay took it, and the host should ignore it.
     pub fn input(&mut self, input: Input) -> bool {
         self.contained(|parts| parts.screen.input(&parts.painted, input))
+    }
+
+    /// A way to offer input from other threads.
+    pub fn input_handle(&self) -> InputHandle {
+        InputHandle(self.0.as_ref().map(|parts| std::sync::Arc::clone(&parts.screen.gate)))
     }
 
     /// Moves the overlay to another device, as after the loss of the last. The history stays.

@@ -14,7 +14,7 @@ static void frame(pbuffer it) {
 
 static int red_under_hud(void) {
     GLubyte pixel[4];
-    glReadPixels(9, PBUFFER_HEIGHT - 40, 1, 1, GL_RGBA, GL_UNSIGNED_BYTE, pixel);
+    glReadPixels(8, PBUFFER_HEIGHT - 16, 1, 1, GL_RGBA, GL_UNSIGNED_BYTE, pixel);
     return pixel[0];
 }
 

@@ -66,3 +66,47 @@ fn an_app_that_cannot_start_gets_one_message_and_a_shells_status() {
         assert_eq!((output.status.code(), text(&output.stderr).lines().count()), (Some(status), 1));
     }
 }
+
+#[test]
+fn after_three_seconds_with_no_frame_it_says_what_it_sees() {
+    let idle = |name, flags: &[&str]| {
+        host("idle", name, &[&["-Wl,--no-as-needed"], flags].concat()).display().to_string()
+    };
+    let cases = [
+        ("sleep 4".into(), "no GL library"),
+        ("env -u LD_PRELOAD sleep 4".into(), "cleared LD_PRELOAD"),
+        (format!("sh -c '{}; true'", idle("idle-gl", &["-lEGL"])), "no swap that we hook"),
+        (idle("idle-vulkan", &["-l:libvulkan.so.1"]), "Vulkan, which"),
+        (idle("idle-static", &["-static"]), "linked statically"),
+    ];
+    std::thread::scope(|scope| {
+        for (app, words) in &cases {
+            scope.spawn(move || {
+                let output = shell(&format!("$RUN {app}"));
+                let first = text(&output.stderr).lines().next().unwrap();
+                assert!(
+                    first.contains("no frame after 3 s") && first.contains(words),
+                    "{app}: {first}"
+                );
+            });
+        }
+    });
+}
+
+#[test]
+fn a_strict_run_fails_without_a_frame_or_with_a_refused_setting() {
+    let frames = format!("{} 3", LIFE.display());
+    for (variable, arguments, status) in [
+        ("", frames.clone(), 0),
+        ("", "true".into(), 1),
+        ("", "sh -c 'exit 7'".into(), 7),
+        ("veiw=off", frames.clone(), 2),
+        ("", format!("--set view=big {frames}"), 2),
+        ("", format!("--set record=/dev/null/a.tsc {frames}"), 2),
+    ] {
+        let output = shell(&format!(
+            "TMPDIR=/tmp EGL_PLATFORM=surfaceless TILESCOPE={variable} ${{RUN% --}} --strict {arguments}"
+        ));
+        assert_eq!(output.status.code(), Some(status), "{arguments}: {output:?}");
+    }
+}

@@ -144,8 +144,8 @@ fn only_hooks_are_exported() {
         |name: &&String| ["KHR", "EXT", "OES", "ARB"].iter().any(|it| name.ends_with(it));
     assert_eq!(
         Vec::from_iter(exports.iter().filter(is_extension)),
-        ["eglSwapBuffersWithDamageEXT", "eglSwapBuffersWithDamageKHR"]
+        ["eglSwapBuffersWithDamageEXT", "eglSwapBuffersWithDamageKHR", "glXGetProcAddressARB"]
     );
-    exports.retain(|name| !name.starts_with("gl") && !name.starts_with("egl"));
+    exports.retain(|name| !["gl", "egl", "wl_"].iter().any(|it| name.starts_with(it)));
     assert_eq!(exports, ["dlsym", "tilescope_preload_stand_down"]);
 }

@@ -59,7 +59,7 @@ pub struct Figures {
     pub overlay_ms: Option<f64>,
     /// Draw calls per frame. This and the next two need GL to be loaded through the timed loader.
     pub draws_per_frame: Option<f64>,
-    /// Vertices per frame.
+    /// Indices or vertices drawn per frame, without those of indirect draws.
     pub vertices_per_frame: Option<f64>,
     /// Bytes given to textures and buffers per frame.
     pub upload_bytes_per_frame: Option<f64>,

@@ -52,6 +52,7 @@ fn request(it: schema::Request<'_>) -> Option<Request> {
     Some(match it.action() {
         schema::Action::Set => Request::Set { key: name, value },
         schema::Action::Toggle => Request::Toggle,
+        schema::Action::ResetStatistics => Request::ResetStatistics,
         schema::Action::Explain => Request::Explain,
         schema::Action::CancelExplanation => Request::CancelExplanation,
         schema::Action::Mark => Request::Mark(value),

@@ -96,6 +96,7 @@ fn request(out: &mut Builder, request: &Request) -> WIPOffset<schema::Request<'s
     let (action, name, value): (_, &str, &str) = match request {
         Request::Set { key, value } => (schema::Action::Set, key, value),
         Request::Toggle => (schema::Action::Toggle, "", ""),
+        Request::ResetStatistics => (schema::Action::ResetStatistics, "", ""),
         Request::Explain => (schema::Action::Explain, "", ""),
         Request::CancelExplanation => (schema::Action::CancelExplanation, "", ""),
         Request::Mark(text) => (schema::Action::Mark, "", text),

@@ -91,6 +91,9 @@ pub struct Event {
 }
 
 impl Event {
+    /// Ends the text of one whose length is measured, and whose place in its period is not.
+    pub const GUESSED_PLACE: &str = ", for this long at about this time";
+
     pub fn instant(kind: EventKind, time_ns: u64, text: impl Into<String>) -> Self {
         Self { kind, start_ns: time_ns, end_ns: time_ns, count: 0, text: text.into() }
     }

@@ -3,6 +3,7 @@
 pub enum Request {
     Set { key: String, value: String },
     Toggle,
+    ResetStatistics,
     Mark(String),
     Explain,
     CancelExplanation,

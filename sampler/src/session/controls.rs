@@ -5,9 +5,9 @@ use crossbeam_channel::Sender;
 use super::feed::{self, Feed, Subscriber};
 use super::{PATIENCE, in_process};
 use crate::analysis::Summary;
-use crate::diagnostics;
 use crate::groups::Derived;
 use crate::model::{Definition, Explanation};
+use crate::run_watcher;
 use crate::settings::{Reach, Setting, SettingError};
 
 #[derive(Debug)]
@@ -57,7 +57,7 @@ impl Outcome {
     pub(super) fn tell(self, result: Result<(), String>) {
         let was_heard = self.0.is_some_and(|caller| caller.try_send(result.clone()).is_ok());
         if !was_heard && let Err(error) = result {
-            diagnostics::warn(format_args!("{error}"));
+            run_watcher::refuse(format_args!("{error}"));
         }
     }
 }

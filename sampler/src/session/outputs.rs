@@ -12,8 +12,8 @@ use super::feed::{self, Subscriber};
 use super::recorder::{self, IfTaken, Rotation};
 use super::server::Server;
 use crate::address::Address;
-use crate::diagnostics;
 use crate::model::{Batch, Catalog};
+use crate::run_watcher;
 use crate::settings::Config;
 
 /// A crash must cost less than a second, however long the period is.
@@ -64,7 +64,7 @@ impl Outputs {
             let result = recorder::run(&own_path, if_taken, rotation, feed, outcome);
             // A later `record=off` must not pass for a complete capture, so it hears this too.
             if let Err(error) = &result {
-                diagnostics::warn(format_args!("{error}"));
+                run_watcher::refuse(format_args!("{error}"));
             }
             if let Ok(Outcome(Some(caller))) = stop_outcome.recv() {
                 let _ = caller.try_send(result);
@@ -80,7 +80,7 @@ impl Outputs {
                     finished,
                 })
             }
-            Err(error) => diagnostics::warn(format_args!("cannot record: {error}")),
+            Err(error) => run_watcher::refuse(format_args!("cannot record: {error}")),
         }
     }
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::controls::{Command, Controls};
 use crate::model::{MAX_TEXT_BYTES, Request};
 use crate::settings::{Reach, Setting};
-use crate::{display, explaining, tunables};
+use crate::{clock, display, explaining, tunables};
 
 pub(super) enum Peer {
     /// The app's own panels.
@@ -30,6 +30,7 @@ pub(super) fn obey(request: Request, peer: &Peer, controls: &Controls) -> Result
             explaining::cancel_explanation();
             Ok(())
         }
+        Request::ResetStatistics => controls.send(Command::ResetStatistics(clock::now_ns())),
         Request::Toggle => {
             display::toggle();
             Ok(())

@@ -218,7 +218,9 @@ impl Worker {
             Setting::Groups(Some(path)) => load_derived_counters(path, self.controls.clone()),
             Setting::Summary(Some(path)) => {
                 self.summary_file = SummaryFile::start(path)
-                    .inspect_err(|error| diagnostics::warn(format_args!("no summary: {error}")))
+                    .inspect_err(|error| {
+                        crate::run_watcher::refuse(format_args!("no summary: {error}"))
+                    })
                     .ok();
             }
             Setting::Stacks(mode) => self.watcher.iter().for_each(|it| it.set_mode(mode)),
@@ -308,10 +310,10 @@ fn load_derived_counters(path: Arc<Path>, controls: Controls) {
     let load = move || match Groups::load(&path) {
         Ok(Some(groups)) => _ = controls.commands.send(Command::Derive(groups.derived)),
         Ok(None) => {}
-        Err(error) => diagnostics::warn(format_args!("cannot load the groups in {error}")),
+        Err(error) => crate::run_watcher::refuse(format_args!("cannot load the groups in {error}")),
     };
     if let Err(error) = os::spawn("ts-groups", load) {
-        diagnostics::warn(format_args!("cannot load the groups: {error}"));
+        crate::run_watcher::refuse(format_args!("cannot load the groups: {error}"));
     }
 }
 

@@ -2,12 +2,14 @@
 
 use std::sync::atomic::{AtomicBool, AtomicU8, Ordering::Relaxed};
 
-use super::table::{DriverCalls, Passes, Setting};
+use super::table::{DriverCalls, Passes, Setting, Taking};
 use crate::display::Display;
 
 static KEEPS_SHADERS: AtomicBool = AtomicBool::new(false);
 static DRAWS_INTO_PBUFFERS: AtomicBool = AtomicBool::new(false);
 static TIMES_GPU_BLOCKS: AtomicBool = AtomicBool::new(false);
+static GRABS_INPUT: AtomicBool = AtomicBool::new(false);
+static TAKING: AtomicU8 = AtomicU8::new(Taking::Full as u8);
 static PASSES: AtomicU8 = AtomicU8::new(Passes::On as u8);
 static DRIVER_CALLS: AtomicU8 = AtomicU8::new(DriverCalls::Expensive as u8);
 
@@ -18,6 +20,13 @@ pub fn apply(setting: &Setting) {
         Setting::Position(corner) => Display::update(|display| display.corner = corner),
         Setting::Scale(scale) => Display::update(|display| display.scale = scale),
         Setting::QuarterTurns(turns) => Display::update(|display| display.quarter_turns = turns),
+        Setting::Hud(size) => Display::update(|display| display.hud = size),
+        Setting::IsHalf(is_half) => Display::update(|display| display.is_half = is_half),
+        Setting::Panel(panel) => {
+            Display::update(|it| it.panel = (panel, it.panel.1.wrapping_add(1)))
+        }
+        Setting::Input(taking) => TAKING.store(taking as u8, Relaxed),
+        Setting::InputGrab(on) => GRABS_INPUT.store(on, Relaxed),
         Setting::Shaders(on) => KEEPS_SHADERS.store(on, Relaxed),
         Setting::Pbuffers(on) => DRAWS_INTO_PBUFFERS.store(on, Relaxed),
         Setting::GpuBlocks(on) => TIMES_GPU_BLOCKS.store(on, Relaxed),
@@ -62,4 +71,16 @@ pub fn passes() -> Passes {
         1 => Passes::On,
         _ => Passes::Always,
     }
+}
+
+pub fn taking() -> Taking {
+    match TAKING.load(Relaxed) {
+        0 => Taking::Off,
+        1 => Taking::Full,
+        _ => Taking::Hud,
+    }
+}
+
+pub fn grabs_input() -> bool {
+    GRABS_INPUT.load(Relaxed)
 }

@@ -6,12 +6,12 @@ mod table;
 
 use table::ROWS;
 pub(crate) use table::Reach;
-pub use table::{Config, DriverCalls, Passes, Setting, Stacks};
+pub use table::{Config, DriverCalls, Passes, Setting, Stacks, Taking};
 
 use crate::address::Address;
 use crate::parse::{bare, excerpt};
 
-const VARIABLE: &str = "TILESCOPE";
+pub const VARIABLE: &str = "TILESCOPE";
 
 /// Settings for `start`. The manual lists the keys.
 ///

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::address::Address;
-use crate::display::{Corner, View};
+use crate::display::{Corner, HudSize, Panel, View};
 use crate::groups::MAX_HARDWARE_GROUP;
 use crate::parse::{choice, number, number_or_auto, off_or, off_or_path, path, switch};
 
@@ -34,6 +34,15 @@ pub enum Passes {
     #[default]
     On,
     Always,
+}
+
+/// What an injected overlay takes from the app.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Taking {
+    Off,
+    #[default]
+    Full,
+    Hud,
 }
 
 /// Who may change a setting while running. Each includes those before it.
@@ -116,6 +125,13 @@ settings! {
     /// sampling goes on while it is `off`
     View view: View = "hud", Network,
         |text| choice(text, &[("off", View::Off), ("hud", View::Hud), ("full", View::Full)]);
+    /// `auto` takes the [line](overlay.md#small-screens) in a small window
+    Hud hud: HudSize = "auto", Network, |text| choice(text,
+        &[("auto", HudSize::Auto), ("line", HudSize::Line), ("standard", HudSize::Standard)]);
+    /// how much of the window the full view takes
+    IsHalf full_view: bool = "whole", Network, |text| choice(text, &[("whole", false), ("half", true)]);
+    /// the panel that the full view turns to
+    Panel panel: Panel = "timeline", Network, |text| choice(text, &Panel::NAMED);
     /// the HUD's corner, after rotation
     Position position: Corner = "top-left", Network, corner;
     /// pixels per point; lowered if the HUD would not fit
@@ -145,8 +161,15 @@ settings! {
         |text| off_or(text, |text| number(text, 0.0..=86_400.0).map(Duration::from_secs_f64));
     /// keeps the GLSL of linked programs
     Shaders shaders: bool = "off", App, switch;
-    /// Shift_R+F12 in an injected app; only from the variable
+    /// Shift_R+F11 and Shift_R+F12 in an injected app; only from the variable
     Hotkey hotkey: bool = "on", App, switch;
+    /// what an injected overlay [takes from the app](input.md): input on the open full view, also on the HUD's top row, or none
+    Input input: Taking = "full", Owner,
+        |text| choice(text, &[("full", Taking::Full), ("hud", Taking::Hud), ("off", Taking::Off)]);
+    /// with no compositor, takes the whole [touch screen and mouse](input.md#with-no-compositor) while the full view is open
+    InputGrab input_grab: bool = "off", Owner, switch;
+    /// with no compositor, the touch screen's calibration as libinput has it; only from the variable
+    TouchMatrix touch_matrix: Option<[f32; 6]> = "auto", AtStart, matrix_or_auto;
     /// whether an injected overlay is drawn into pbuffers and pixmaps, which the app may read; their swaps count as frames either way
     Pbuffers pbuffers: bool = "off", App, switch;
     /// a signal that hides and shows the overlay
@@ -198,6 +221,15 @@ fn corner(text: &str) -> Result<Corner, String> {
         ("bottom-right", corner(true, true)),
     ];
     choice(text, &corners)
+}
+
+fn matrix_or_auto(text: &str) -> Result<Option<[f32; 6]>, String> {
+    if text.eq_ignore_ascii_case("auto") {
+        return Ok(None);
+    }
+    let numbers = text.split_whitespace().map(|it| number(it, -1e3..=1e3).ok());
+    let matrix = numbers.collect::<Option<Vec<f32>>>().and_then(|it| it.try_into().ok());
+    matrix.map(Some).ok_or_else(|| "auto or six numbers with spaces between them".into())
 }
 
 /// In bytes.

@@ -19,7 +19,8 @@ gpu() {
     "$BOARD/tools/bin/busybox" insmod "$BOARD/timer-gpu/timer_gpu.ko" driver="$1"
 }
 
-# Has the host do `screenshot NAME`, `blue X Y`, `press X Y` or `release`, and waits for its answer.
+# Has the host do `screenshot NAME`, `blue X Y`, `press FINGER X Y`, `move FINGER X Y` or
+# `release FINGER`, and waits for its answer.
 host() {
     echo "@@$*"
     read -r answer

@@ -52,8 +52,8 @@ impl Image {
         channels.map(|(a, b)| a.abs_diff(*b)).max().unwrap_or(0)
     }
 
-    /// Whether the HUD is there, judged by the colour that only its graph and bars have.
+    /// Whether the HUD is there, judged by the colour that only its graph, bars and button have.
     pub fn shows_hud(&self) -> bool {
-        self.pixels.iter().filter(|pixel| pixel[..3] == [34, 39, 48]).count() > 1000
+        self.pixels.iter().filter(|pixel| pixel[..3] == [34, 39, 48]).count() > 200
     }
 }

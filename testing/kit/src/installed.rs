@@ -72,6 +72,13 @@ pub fn compile(source: &Path, name: &str, flags: &[String]) -> PathBuf {
     output
 }
 
+/// An SDL app that prints the input that it gets.
+pub fn clicks_app() -> PathBuf {
+    let flags = output_of(Command::new("pkg-config").args(["--cflags", "--libs", "sdl2"]));
+    let flags = Vec::from_iter(flags.split_whitespace().map(String::from));
+    compile(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src/clicks.c"), "clicks", &flags)
+}
+
 /// The sorted global symbols that an installed library defines.
 pub fn exports(library: &str) -> Vec<String> {
     let which = if library.ends_with(".a") { "--extern-only" } else { "--dynamic" };

@@ -102,6 +102,9 @@ impl Counters {
         if widgets::sign_button(ui, "New", "New counter") {
             ask(shared, Edit::NewDerived, "");
         }
+        if shared.board.has_unsaved_edits() {
+            ui.colored_label(theme::WARNING, " unsaved");
+        }
     }
 
     fn is_open(&self, branch: &Branch) -> bool {

@@ -10,6 +10,7 @@ use std::borrow::Cow;
 
 use egui::Ui;
 use tilescope_sampler::analysis::frame_report_of;
+use tilescope_sampler::display::Panel;
 use tilescope_sampler::model::Review;
 
 use super::scene::Scene;
@@ -19,21 +20,16 @@ use super::widgets;
 const NOT_INSPECTED: &str = "No frames have been inspected. That takes passes=on, and an app whose \
     GL calls come through Tilescope: by `tilescope run`, or `timed_loader`.";
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-enum Page {
-    #[default]
-    Advice,
-    Passes,
-    Cost,
-    Shaders,
-    Memory,
-}
-
-#[derive(Default)]
 pub(super) struct FramePanel {
-    page: Page,
+    pub page: Panel,
     /// The one whose shaders are shown, by its GL name.
     program: Option<u32>,
+}
+
+impl Default for FramePanel {
+    fn default() -> Self {
+        Self { page: Panel::Advice, program: None }
+    }
 }
 
 /// The latest review. A run that is over is shown whole, as `tilescope report` gives it.
@@ -52,11 +48,11 @@ impl FramePanel {
         let advice = if count > 0 { format!("Advice ({count})") } else { "Advice".into() };
         ui.horizontal_wrapped(|ui| {
             for (page, label) in [
-                (Page::Advice, &advice[..]),
-                (Page::Passes, "Passes"),
-                (Page::Cost, "Cost"),
-                (Page::Shaders, "Shaders"),
-                (Page::Memory, "Memory"),
+                (Panel::Advice, &advice[..]),
+                (Panel::Passes, "Passes"),
+                (Panel::Cost, "Cost"),
+                (Panel::Shaders, "Shaders"),
+                (Panel::Memory, "Memory"),
             ] {
                 if widgets::toggle(ui, self.page == page, label, label).clicked() {
                     self.page = page;
@@ -64,16 +60,16 @@ impl FramePanel {
             }
         });
         match (self.page, review.as_deref()) {
-            (Page::Cost, _) => {
+            (Panel::Cost, _) => {
                 if let program @ Some(_) = explanation::show(ui, scene, shared) {
-                    (self.page, self.program) = (Page::Shaders, program);
+                    (self.page, self.program) = (Panel::Shaders, program);
                 }
             }
             (_, None) => widgets::heading(ui, NOT_INSPECTED),
-            (Page::Advice, Some(review)) => advice::show(ui, review),
-            (Page::Passes, Some(review)) => passes::show(ui, review),
-            (Page::Shaders, Some(review)) => shaders::show(ui, review, scene, &mut self.program),
-            (Page::Memory, Some(review)) => memory::show(ui, review, scene),
+            (Panel::Passes, Some(review)) => passes::show(ui, review),
+            (Panel::Shaders, Some(review)) => shaders::show(ui, review, scene, &mut self.program),
+            (Panel::Memory, Some(review)) => memory::show(ui, review, scene),
+            (_, Some(review)) => advice::show(ui, review),
         }
     }
 }

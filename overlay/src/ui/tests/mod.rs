@@ -11,7 +11,7 @@ mod timeline;
 use egui::{Event, Pos2, Rect};
 use egui_kittest::Harness;
 use egui_kittest::kittest::{NodeT as _, Queryable as _};
-use tilescope_sampler::display::{Display, View};
+use tilescope_sampler::display::{Display, HudSize, View};
 use tilescope_sampler::model::Batch;
 
 use super::{Host, Panels, theme};
@@ -53,13 +53,14 @@ impl Rig {
                 .with_max_steps(100)
                 .with_context_setup(theme::install)
                 .build_ui_state(
-                    |ui, State { panels, history, view }: &mut State| {
+                    move |ui, State { panels, history, view }: &mut State| {
                         let whole = egui::UiBuilder::new().max_rect(ui.ctx().content_rect());
                         let ui = &mut ui.new_child(whole);
                         ui.set_clip_rect(ui.max_rect());
-                        let mut display = Display::default();
+                        let mut display = Display { hud: HudSize::Standard, ..Display::default() };
                         display.set_view(*view);
-                        panels.show(ui, history.current(), display);
+                        let layout = Layout { display, surface_px: size_pt, max_texture_px: 2048 };
+                        panels.show(ui, history.current(), layout);
                     },
                     state,
                 );

@@ -225,6 +225,14 @@ pub fn notes(end_ns: u64) -> Batch {
         Event::instant(EventKind::CounterReorder, ago_ns(150), ""),
         Event::instant(EventKind::StatisticsReset, ago_ns(108), ""),
         Event { end_ns: ago_ns(64), ..Event::instant(EventKind::PowerOff, ago_ns(70), "") },
+        Event {
+            end_ns: ago_ns(24),
+            ..Event::instant(
+                EventKind::PowerOff,
+                ago_ns(30),
+                format!("GPU{}", Event::GUESSED_PLACE),
+            )
+        },
         Event::data_loss(ago_ns(44), ago_ns(38), 120, "record fewer blocks"),
     ];
     let marks = vec![Mark { time_ns: ago_ns(220), tid: APP, text: "level 2".into() }];

@@ -56,7 +56,7 @@ fn selecting_a_draw_shows_its_target_and_glsl_and_holds_the_view() {
         "uniform sampler2D albedo;",
         "Frame 240,",
     ]);
-    rig.tap(&["Close", "Live", "Previous frame"]);
+    rig.tap(&["Close", "Resume", "Previous frame"]);
     rig.shows(&["Frame 18232"]);
 }
 
@@ -90,7 +90,7 @@ fn a_finger_pans_in_time_and_scrolls_the_lanes() {
     let from = pos2(100.0, 200.0);
     rig.drag(from, from + vec2(rig.area("Ruler").width() / 2.0, 0.0));
     rig.tap(&["Next frame"]);
-    rig.shows(&["Frame 234\n", "Live"]);
+    rig.shows(&["Frame 234\n", "Resume"]);
 }
 
 #[test]

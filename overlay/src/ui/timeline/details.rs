@@ -121,7 +121,11 @@ fn properties(
         if frame.has_counts() {
             for (name, which, text) in [
                 ("Draws", Partial::DRAWS, count(frame.draws.into())),
-                ("Vertices", Partial::VERTICES, count(frame.vertices)),
+                (
+                    "Vertices",
+                    Partial::VERTICES,
+                    count(frame.vertices) + " (indices or vertices drawn, without indirect draws)",
+                ),
                 (
                     "Uploads",
                     Partial::UPLOAD_BYTES,

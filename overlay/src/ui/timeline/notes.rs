@@ -6,8 +6,10 @@ use tilescope_sampler::sorting;
 use super::axis::Axis;
 use super::spans::Brush;
 use crate::ui::scene::Scene;
-use crate::ui::selection::{HITCH, Note};
+use crate::ui::selection::{GUESSED_NAP, HITCH, Note};
 use crate::ui::{format, theme};
+
+const DASH_PT: f32 = 6.0;
 
 /// In the order of their starts. Of those that would be drawn alike, only one is given.
 pub(super) fn in_view(Scene { records, history, .. }: Scene<'_>, axis: Axis) -> Vec<Note> {
@@ -58,16 +60,29 @@ impl Brush<'_> {
         let (axis, y) = (self.axis, Rangef::new(strip.min, bottom));
         for (index, note) in notes.iter().enumerate() {
             let band = axis.band(note.start_ns, note.end_ns, y);
-            if note.start_ns < note.end_ns {
-                // A hitch must not tint the spans that explain it.
-                let block =
-                    if note.title == HITCH { band.with_max_y(strip.max - 1.0) } else { band };
-                self.fill(block, note.color.gamma_multiply(0.25));
+            if note.title == GUESSED_NAP {
+                // Dashes, with no edge to take for a measured time.
+                for top in (0..(band.height() / DASH_PT) as u32)
+                    .step_by(2)
+                    .map(|it| band.top() + it as f32 * DASH_PT)
+                {
+                    self.fill(
+                        band.with_min_y(top).with_max_y(top + DASH_PT),
+                        note.color.gamma_multiply(0.2),
+                    );
+                }
+            } else {
+                if note.start_ns < note.end_ns {
+                    // A hitch must not tint the spans that explain it.
+                    let block =
+                        if note.title == HITCH { band.with_max_y(strip.max - 1.0) } else { band };
+                    self.fill(block, note.color.gamma_multiply(0.25));
+                }
+                self.fill(
+                    band.with_max_x(band.left() + axis.snap(1.0).max(axis.pixel_pt())),
+                    note.color,
+                );
             }
-            self.fill(
-                band.with_max_x(band.left() + axis.snap(1.0).max(axis.pixel_pt())),
-                note.color,
-            );
             let right = notes.get(index + 1).map_or(axis.x.max, |next| axis.x_at(next.start_ns));
             let room = Rect::from_x_y_ranges(band.left() + 1.0..=right, strip);
             if self.room(room) >= 3 {

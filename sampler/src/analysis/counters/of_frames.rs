@@ -30,9 +30,15 @@ const FIGURES: [Figure; 6] = [
     (info("Draw calls", "", "Per frame"), Partial::DRAWS, |it| {
         it.has_counts().then_some(it.draws.into())
     }),
-    (info("Vertices", "", "Per frame"), Partial::VERTICES, |it| {
-        it.has_counts().then_some(it.vertices as f64)
-    }),
+    (
+        info(
+            "Vertices",
+            "",
+            "Indices or vertices drawn per frame, without those of indirect draws",
+        ),
+        Partial::VERTICES,
+        |it| it.has_counts().then_some(it.vertices as f64),
+    ),
     (info("Uploads", "B", "To textures and buffers, per frame"), Partial::UPLOAD_BYTES, |it| {
         it.has_counts().then_some(it.upload_bytes as f64)
     }),

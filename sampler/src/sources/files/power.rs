@@ -64,13 +64,13 @@ impl Power {
         if off_ns == 0 {
             return;
         }
-        // The kernel gives only the length. The states at the window's ends tell where it lies.
-        let (delay_ns, note) = match (before.is_off, now.is_off) {
-            (true, false) => (0, ""),
-            (false, true) => (window_ns - off_ns, ""),
-            _ if was_always_off => (0, ""),
-            _ => ((window_ns - off_ns) / 2, ", for this long at about this time"),
+        // The kernel gives only the sum of its naps. The states at the window's ends hint at a place.
+        let delay_ns = match (before.is_off, now.is_off) {
+            (true, false) => 0,
+            (false, true) => window_ns - off_ns,
+            _ => (window_ns - off_ns) / 2,
         };
+        let note = if was_always_off { "" } else { Event::GUESSED_PLACE };
         let start_ns = report.previous_ns + delay_ns;
         let text = format!("{} was powered off{note}", gpu.device.id);
         let event = Event::instant(EventKind::PowerOff, start_ns, text);

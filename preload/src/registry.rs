@@ -1,6 +1,6 @@
-//! Which context and surface each of the app's EGL handles stands for.
+//! Which context and surface each of the app's handles stands for.
 //!
-//! A thread holds on to what it has current. So, as in EGL, something that is destroyed while
+//! A thread holds on to what it has current. So, as in EGL and GLX, something that is destroyed while
 //! current lives until it is released, though its handle may be forgotten here at once.
 
 use std::collections::BTreeMap;
@@ -8,13 +8,15 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use tilescope_gl::Data;
 
-use super::driver::Egl;
-use crate::window::{Context, Surface};
+use crate::input::Place;
+use crate::systems::{Kind, System};
+use crate::window::{Context, Measurement, Surface};
 
-/// Handles mean something only in their own display, and displays in their own EGL.
+/// EGL's handles mean something only in their own display, and displays in their own EGL. Those of
+/// GLX hold on every connection.
 #[derive(Clone, Copy)]
 pub struct Display<'a> {
-    pub egl: &'a Arc<Egl>,
+    pub system: &'a Arc<System>,
     pub handle: Data,
 }
 
@@ -22,6 +24,8 @@ pub struct Display<'a> {
 struct Objects {
     /// Calls of `eglInitialize` that no `eglTerminate` has matched.
     references: u32,
+    /// The platform, if the app has named one, and the native display.
+    native: (Option<u32>, usize),
     contexts: BTreeMap<usize, Arc<Context>>,
     surfaces: BTreeMap<usize, Arc<Surface>>,
 }
@@ -36,11 +40,19 @@ fn displays() -> MutexGuard<'static, Displays> {
 
 impl Display<'_> {
     pub fn key(self) -> [usize; 2] {
-        [self.egl.id(), self.handle.addr()]
+        [self.system.id, if self.system.kind() == Kind::Glx { 0 } else { self.handle.addr() }]
     }
 
     fn with<T>(self, work: impl FnOnce(&mut Objects) -> T) -> T {
         work(displays().entry(self.key()).or_default())
+    }
+
+    pub fn opened(self, platform: Option<u32>, native: Data) {
+        self.with(|objects| objects.native = (platform, native.expose_provenance()));
+    }
+
+    pub fn native(self) -> (Option<u32>, usize) {
+        self.with(|objects| objects.native)
     }
 
     pub fn initialised(self) {
@@ -54,21 +66,47 @@ impl Display<'_> {
             objects.references = before.saturating_sub(1);
             before
         });
-        if references == 1 || !self.egl.is_initialised(self.handle) {
-            let _gone = displays().remove(&self.key());
+        if references == 1 || !self.system.is_initialised(self.handle) {
+            let native = self.native();
+            let _gone = self.with(|objects| {
+                std::mem::replace(objects, Objects { native, ..Objects::default() })
+            });
         }
     }
 
     pub fn context_created(self, handle: Data, share: Data) -> Arc<Context> {
         crate::life::on_first_context();
         let shares_with = self.known_context(share);
-        let context = Arc::new(Context::new(self.egl.queries(), shares_with.as_deref()));
+        let context = Arc::new(Context::new(self.system.queries(), shares_with.as_deref()));
         self.with(|objects| objects.contexts.insert(handle.addr(), Arc::clone(&context)));
         context
     }
 
-    pub fn offscreen_surface_created(self, handle: Data) {
-        self.with(|objects| objects.surfaces.insert(handle.addr(), Arc::new(Surface::new(true))));
+    pub fn surface_created(self, handle: Data, place: Place) {
+        self.with(|objects| objects.surfaces.insert(handle.addr(), Arc::new(Surface::new(place))));
+    }
+
+    /// That of a surface whose making was not seen. GLX draws to plain X windows too.
+    fn place_of_unknown(self, handle: Data) -> Place {
+        match self.system.kind() {
+            Kind::Egl => Place::Unknown,
+            Kind::Glx => Place::X11 { window: handle.addr() as u32, is_sure: true },
+        }
+    }
+
+    pub fn measure(self, handle: Data) -> Option<Measurement> {
+        let place = self.known_surface(handle).map_or(self.place_of_unknown(handle), |it| it.place);
+        self.system.measure(self.handle, handle, place)
+    }
+
+    /// Nothing that is hooked says when a plain X window is destroyed.
+    pub fn forget_dead_windows(self) {
+        let known = self.with(|objects| objects.surfaces.clone());
+        for (handle, surface) in known.iter().filter(|it| it.1.place != Place::Offscreen) {
+            if self.measure(std::ptr::without_provenance(*handle)).is_none() {
+                self.surface_destroyed(surface);
+            }
+        }
     }
 
     pub fn known_context(self, handle: Data) -> Option<Arc<Context>> {
@@ -79,19 +117,19 @@ impl Display<'_> {
         displays().get(&self.key())?.surfaces.get(&handle.addr()).cloned()
     }
 
-    /// For a handle that EGL has just accepted.
+    /// For a handle that the window system has just accepted.
     pub fn context(self, handle: Data) -> Arc<Context> {
         self.known_context(handle).unwrap_or_else(|| self.context_created(handle, std::ptr::null()))
     }
 
-    /// For a handle that EGL has just accepted.
+    /// For a handle that the window system has just accepted.
     pub fn surface(self, handle: Data) -> Arc<Surface> {
         self.with(|objects| {
             Arc::clone(
                 objects
                     .surfaces
                     .entry(handle.addr())
-                    .or_insert_with(|| Arc::new(Surface::new(false))),
+                    .or_insert_with(|| Arc::new(Surface::new(self.place_of_unknown(handle)))),
             )
         })
     }

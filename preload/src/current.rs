@@ -7,12 +7,12 @@ use std::sync::Arc;
 use tilescope_gl::{Data, Handover};
 use tilescope_sampler::os::unnoticed;
 
-use super::driver::Egl;
-use super::registry::Display;
+use crate::registry::Display;
+use crate::systems::System;
 use crate::window::{Context, Frame, Surface};
 
 struct Current {
-    egl: Arc<Egl>,
+    system: Arc<System>,
     display_key: [usize; 2],
     context_handle: Data,
     surface_handle: Data,
@@ -30,7 +30,7 @@ fn current() -> Option<Rc<Current>> {
 
 pub fn made_current(display: Display<'_>, surface_handle: Data, context_handle: Data) {
     if context_handle.is_null() {
-        return released(display.egl);
+        return released(display.system);
     }
     // What was destroyed while current may stay current, and is known only here.
     let before = current().filter(|it| it.display_key == display.key());
@@ -39,7 +39,7 @@ pub fn made_current(display: Display<'_>, surface_handle: Data, context_handle: 
     let find_surface = || (!surface_handle.is_null()).then(|| display.surface(surface_handle));
     unnoticed(|| {
         set(Some(Current {
-            egl: Arc::clone(display.egl),
+            system: Arc::clone(display.system),
             display_key: display.key(),
             context_handle,
             surface_handle,
@@ -50,9 +50,9 @@ pub fn made_current(display: Display<'_>, surface_handle: Data, context_handle: 
     });
 }
 
-/// Another EGL's context on this thread stays current.
-pub fn released(egl: &Egl) {
-    if current().is_some_and(|current| current.egl.id() == egl.id()) {
+/// Another window system's context on this thread stays current.
+pub fn released(system: &System) {
+    if current().is_some_and(|current| current.system.id == system.id) {
         set(None);
     }
 }
@@ -71,8 +71,9 @@ fn set(current: Option<Current>) {
 fn with_current_frame(work: impl FnOnce(&mut Frame<'_>, &dyn Fn() -> bool)) {
     let Some(current) = current() else { return };
     let Some(surface) = &current.surface else { return };
-    let is_current =
-        || current.egl.context_drawing_to(current.surface_handle) == Some(current.context_handle);
+    let is_current = || {
+        current.system.context_drawing_to(current.surface_handle) == Some(current.context_handle)
+    };
     unnoticed(|| current.context.with_frame(surface, |frame| work(frame, &is_current)));
 }
 
@@ -97,15 +98,16 @@ fn before_handover(handover: Handover) {
     });
 }
 
-/// The thread's context and `surface`, if EGL says that the one draws to the other.
+/// The thread's context and `surface`, if the window system says that the one draws to the other.
 fn drawing_to(display: Display<'_>, surface: Data) -> Option<(Arc<Context>, Arc<Surface>)> {
-    let context = display.egl.context_drawing_to(surface)?;
+    let context = display.system.context_drawing_to(surface)?;
     let is_it = |it: &Rc<Current>| {
-        (it.egl.id(), it.context_handle, it.surface_handle) == (display.egl.id(), context, surface)
+        (it.system.id, it.context_handle, it.surface_handle)
+            == (display.system.id, context, surface)
     };
     if !current().as_ref().is_some_and(is_it) {
         // The display is the app's word, and a wrong one must not be learnt.
-        display.egl.measure(display.handle, surface)?;
+        display.measure(surface)?;
         made_current(display, surface, context);
     }
     let current = current().filter(|it| it.display_key == display.key())?;
@@ -132,8 +134,8 @@ pub fn before_swap(
 ) -> Option<Vec<[i32; 4]>> {
     unnoticed(|| {
         let (context, surface) = drawing_to(display, handle)?;
-        let measure = || display.egl.measure(display.handle, handle);
-        context.prepare(&surface, measure, || display.egl.new_overlay())?;
+        let measure = || display.measure(handle);
+        context.prepare(&surface, measure, || display.system.new_overlay())?;
         tilescope_gl::before_next_drawing(before_drawing);
         context.with_frame(&surface, |frame| {
             let wider = frame.widen(damage);

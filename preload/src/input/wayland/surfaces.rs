@@ -1,0 +1,163 @@
+//! What the app's requests say of its surfaces: which are menus, and how their units become pixels.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex, Weak};
+
+use tilescope::internal::Gate;
+use tilescope_gl::Data;
+
+use super::library::{class_of, lock};
+
+/// For an app whose requests to destroy them are not seen.
+const MAX_OBJECTS: usize = 1024;
+const LOCKED: &str =
+    "No input: the app has locked the pointer. Use `tilescope ctl panel NAME` or `tilescope view`.";
+
+#[derive(Clone, Default)]
+struct Surface {
+    gate: Weak<Gate>,
+    scale: Option<i32>,
+    transform: u32,
+    /// Its size in its own units, if a viewport sets that.
+    destination: Option<[i32; 2]>,
+    is_popup: bool,
+    is_pointer_locked: bool,
+}
+
+/// By their addresses.
+struct Known {
+    surfaces: BTreeMap<usize, Surface>,
+    /// From an EGL window, a viewport, an `xdg_surface` or a pointer lock to its surface.
+    owners: BTreeMap<usize, usize>,
+}
+
+static KNOWN: Mutex<Known> =
+    Mutex::new(Known { surfaces: BTreeMap::new(), owners: BTreeMap::new() });
+
+impl Known {
+    fn change(&mut self, address: usize, change: impl FnOnce(&mut Surface)) {
+        if self.surfaces.len() >= MAX_OBJECTS {
+            self.surfaces.retain(|_, it| it.gate.strong_count() > 0);
+        }
+        let surface = self.surfaces.entry(address).or_default();
+        let was_locked = surface.is_pointer_locked;
+        change(surface);
+        if let Some(gate) = surface.gate.upgrade() {
+            gate.is_popup.store(surface.is_popup, Relaxed);
+            if was_locked || surface.is_pointer_locked {
+                gate.explain_lack(surface.is_pointer_locked.then_some(LOCKED));
+            }
+        }
+    }
+
+    fn change_owner(&mut self, part: Data, change: impl FnOnce(&mut Surface)) {
+        self.owners
+            .get(&part.addr())
+            .copied()
+            .into_iter()
+            .zip([change])
+            .for_each(|(owner, change)| self.change(owner, change));
+    }
+
+    fn own(&mut self, part: Data, surface: usize) {
+        if self.owners.len() >= MAX_OBJECTS {
+            self.owners.pop_first();
+        }
+        self.owners.insert(part.addr(), surface);
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Request {
+    DestroySurface,
+    Transform(u32),
+    Scale(i32),
+    /// The object that it makes belongs to this surface.
+    MakePart(usize),
+    MakePopup,
+    Destination(Option<[i32; 2]>),
+    LockPointer(usize),
+    UnlockPointer,
+}
+
+impl Request {
+    pub fn decode(proxy: Data, opcode: u32, argument: impl Fn(usize) -> usize) -> Option<Self> {
+        let number = |index| argument(index) as i32;
+        Some(match (opcode, [0, 1, 2, 7, 8].contains(&opcode).then(|| class_of(proxy))?) {
+            (0, b"wl_surface") => Self::DestroySurface,
+            (7, b"wl_surface") => Self::Transform(number(0) as u32),
+            (8, b"wl_surface") => Self::Scale(number(0)),
+            (1, b"wp_viewporter") | (2, b"xdg_wm_base") => Self::MakePart(argument(1)),
+            (2, b"xdg_surface") => Self::MakePopup,
+            (0, b"wp_viewport") => Self::Destination(None),
+            (2, b"wp_viewport") => {
+                Self::Destination(Some([number(0), number(1)]).filter(|it| it[0] > 0 && it[1] > 0))
+            }
+            (1, b"zwp_pointer_constraints_v1") => Self::LockPointer(argument(1)),
+            (0, b"zwp_locked_pointer_v1") => Self::UnlockPointer,
+            _ => return None,
+        })
+    }
+
+    pub fn follow(self, proxy: Data, made: Data) {
+        let mut known = lock(&KNOWN);
+        match self {
+            Self::DestroySurface => {
+                known.surfaces.remove(&proxy.addr());
+                known.owners.retain(|_, owner| *owner != proxy.addr());
+            }
+            Self::Transform(transform) => known.change(proxy.addr(), |it| it.transform = transform),
+            Self::Scale(scale) => known.change(proxy.addr(), |it| it.scale = Some(scale.max(1))),
+            Self::MakePart(surface) => known.own(made, surface),
+            Self::MakePopup => known.change_owner(proxy, |it| it.is_popup = true),
+            Self::Destination(size) => known.change_owner(proxy, |it| it.destination = size),
+            Self::LockPointer(surface) => {
+                known.own(made, surface);
+                known.change(surface, |it| it.is_pointer_locked = true);
+            }
+            Self::UnlockPointer => known.change_owner(proxy, |it| it.is_pointer_locked = false),
+        }
+    }
+}
+
+/// Returns `window`.
+pub fn note_egl_window(window: Data, surface: Data) -> Data {
+    if !window.is_null() {
+        lock(&KNOWN).own(window, surface.addr());
+    }
+    window
+}
+
+pub fn surface_of(egl_window: Data) -> Option<usize> {
+    lock(&KNOWN).owners.get(&egl_window.addr()).copied()
+}
+
+pub fn attach(surface: usize, gate: &Arc<Gate>) {
+    lock(&KNOWN).change(surface, |it| it.gate = Arc::downgrade(gate));
+}
+
+/// Those of the real windows.
+pub fn gates() -> Vec<Arc<Gate>> {
+    lock(&KNOWN)
+        .surfaces
+        .values()
+        .filter(|it| !it.is_popup)
+        .filter_map(|it| it.gate.upgrade())
+        .collect()
+}
+
+/// A surface's overlay, and the pixel of its buffer that a point in its own units lies on.
+pub fn locate(surface: usize, point: [f32; 2]) -> Option<(Arc<Gate>, [f32; 2])> {
+    let Surface { gate, scale, transform, destination, .. } =
+        lock(&KNOWN).surfaces.get(&surface)?.clone();
+    let gate = gate.upgrade()?;
+    let [width, height] = gate.size_px()?.map(|it| it as f32);
+    let upright = if transform % 2 == 1 { [height, width] } else { [width, height] };
+    let size = destination
+        .map_or(upright.map(|it| it / scale.unwrap_or(1) as f32), |it| it.map(|side| side as f32));
+    let [u, v] = [point[0] / size[0], point[1] / size[1]];
+    let u = if transform >= 4 { 1.0 - u } else { u };
+    let [u, v] = [[u, v], [v, 1.0 - u], [1.0 - u, 1.0 - v], [1.0 - v, u]][transform as usize % 4];
+    Some((gate, [u * width, v * height]))
+}
