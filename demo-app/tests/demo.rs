@@ -86,3 +86,19 @@ fn f1_hides_the_overlay_in_a_real_window_and_brings_it_back() {
 fn an_app_outside_the_checkout_runs_the_overlay() {
     output_of(&mut Command::new(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/outside-app")));
 }
+
+#[test]
+fn the_wasteful_scene_gets_each_piece_of_advice_and_the_city_none() {
+    let rules = |scene| {
+        let summary = run_headless(scene, "480x272").0;
+        let advice = summary["advice"].as_array().unwrap().iter();
+        std::collections::BTreeSet::from_iter(
+            advice.map(|it| it["rule"].as_str().unwrap().to_owned()),
+        )
+    };
+    assert_eq!(
+        Vec::from_iter(rules("wasteful")),
+        ["busy-write", "depth-stored", "no-clear", "pass-split", "stall"]
+    );
+    assert!(rules("city").is_empty());
+}

@@ -79,14 +79,15 @@ fn inspected_draws(overlay: &mut Overlay, target: Target, loader: Loader) {
         std::thread::sleep((Duration::from_secs(1) / 60).saturating_sub(spent));
         spent.as_nanos() as f64
     };
-    // A round holds one period of the inspections. The first rounds also hold the early ones.
     let rounds_ns: [_; 3] = shuffled_rounds(11, |which| {
         tilescope::set("passes", MODES[which]).unwrap();
+        // An inspection of the round before ends in these.
         (0..6).for_each(|_| _ = frame_ns());
         let frames = if which == 2 { 10 } else { 180 };
         (0..frames).map(|_| frame_ns()).sum::<f64>() / f64::from(frames * DRAWS)
     });
-    let [off_ns, on_ns, always_ns] = rounds_ns.map(median);
+    // Means, since most rounds have no inspection.
+    let [off_ns, on_ns, always_ns] = rounds_ns.map(|it| it.iter().sum::<f64>() / it.len() as f64);
     for (what, ns) in
         [("A draw, as the mean at 60 FPS", on_ns), ("A draw in an inspected frame", always_ns)]
     {
@@ -104,6 +105,8 @@ fn main() {
     };
     println!("\n| What | Cost | Beside | Ratio |\n|---|---|---|---|");
     tilescope::set_view(View::Off);
+    // Or an inspection would begin with the draws below, which end no frame.
+    tilescope::set("passes", "off").unwrap();
     for (what, calls) in [("A hidden frame", 100), ("The same, straight after a sleep", 1)] {
         let mut usage = || _ = black_box(tilescope_sampler::os::thread_usage());
         compare(what, "its two system calls", calls, [&mut frame, &mut usage]);

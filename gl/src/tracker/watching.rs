@@ -3,7 +3,7 @@
 use std::sync::{Arc, Weak};
 
 use tilescope_sampler::explaining::Claim;
-use tilescope_sampler::passes::{Presented, Timed};
+use tilescope_sampler::passes::{INSPECTED_FRAMES, Presented, Timed};
 use tilescope_sampler::settings::{Passes, live};
 use tilescope_sampler::{clock, recording};
 
@@ -44,7 +44,7 @@ pub struct Watch {
     /// That of the last call.
     driver: Option<Driver>,
     call_start_ns: u64,
-    /// Our own time in this frame, and in those before it.
+    /// Our own time in this frame, and the least in one before it, which no preemption has swollen.
     cost_ns: [u64; 2],
 }
 
@@ -58,7 +58,7 @@ impl Watch {
             recorder,
             driver: None,
             call_start_ns: 0,
-            cost_ns: [0; 2],
+            cost_ns: [0, u64::MAX],
         })
     }
 
@@ -265,11 +265,12 @@ impl Tracker {
         }
         let now_ns = watch.charge(start_ns);
         let [frame_ns, earlier_ns] = watch.cost_ns;
-        watch.cost_ns = [0, earlier_ns + frame_ns];
+        watch.cost_ns = [0, earlier_ns.min(frame_ns)];
         if is_complete == Some(false) {
             self.watch = Some(watch);
         } else {
-            self.schedule.note_inspection(now_ns, earlier_ns + frame_ns);
+            self.schedule
+                .note_inspection(now_ns, INSPECTED_FRAMES as u64 * earlier_ns.min(frame_ns));
         }
         (Showing::Normal, frame_ns)
     }

@@ -1,6 +1,7 @@
 //! When the next frames are inspected.
 
 use tilescope_sampler::clock::SECOND_NS;
+use tilescope_sampler::display::{self, View};
 
 const INTERVAL_NS: u64 = 2 * SECOND_NS;
 /// The interval grows until inspections take at most one part in this many of the thread's time.
@@ -12,6 +13,7 @@ const EARLY_GAPS: [u32; 5] = [1, 8, 24, 96, 384];
 pub struct Schedule {
     inspections: usize,
     frames_since: u32,
+    last_ns: u64,
     due_ns: u64,
 }
 
@@ -20,7 +22,9 @@ impl Schedule {
     #[inline]
     pub fn is_due(&mut self, now_ns: u64) -> bool {
         self.frames_since = self.frames_since.saturating_add(1);
+        // One who has the panels open is waiting for the result of a change.
         now_ns >= self.due_ns
+            || now_ns >= self.last_ns + INTERVAL_NS && display::view() == View::Full
             || EARLY_GAPS.get(self.inspections).is_some_and(|it| self.frames_since >= *it)
     }
 
@@ -28,7 +32,12 @@ impl Schedule {
         let due_ns = now_ns.saturating_add(
             INTERVAL_NS.max(cost_ns.saturating_mul(TIME_PER_COST)).min(30 * INTERVAL_NS),
         );
-        *self = Self { inspections: self.inspections.saturating_add(1), frames_since: 0, due_ns };
+        *self = Self {
+            inspections: self.inspections.saturating_add(1),
+            frames_since: 0,
+            last_ns: now_ns,
+            due_ns,
+        };
     }
 }
 

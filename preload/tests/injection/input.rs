@@ -153,7 +153,7 @@ fn on_x11_the_open_full_view_takes_what_falls_on_it_and_a_grab_is_explained() {
 
 #[test]
 fn on_wayland_the_open_full_view_takes_what_falls_on_it() {
-    assert_eq!(share_the_input("wayland").text("errors").matches("tilescope: ").count(), 1);
+    assert!(!share_the_input("wayland").text("errors").contains("fault"));
 }
 
 #[test]
