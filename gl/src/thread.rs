@@ -158,9 +158,12 @@ pub fn pass<'a, T: Returned>(
         |passing, _| {
             match passing.call {
                 Call::Draw { vertices, shape } => {
-                    passing.draw_start = before_draw(site, vertices, Some(shape))
+                    passing.draw_start = before_draw(true);
+                    if passing.draw_start.is_watched() {
+                        passing.draw_start = before_watched_draw(site, vertices, shape);
+                    }
                 }
-                Call::EndVertices => passing.draw_start = before_draw(site, None, None),
+                Call::EndVertices => passing.draw_start = before_draw(false),
                 _ => passing.start_ticks = before(site, &passing.call),
             }
             passing.draw_start.is_made()
@@ -184,13 +187,18 @@ fn run_before_drawing() {
     }
 }
 
-/// `glEnd` has no shape.
 #[inline(never)]
-fn before_draw(site: &Site<Queries>, vertices: Option<u64>, shape: Option<Shape>) -> DrawStart {
-    if shape.is_some() && BEFORE_DRAWING.get().is_some() {
+fn before_draw(starts_drawing: bool) -> DrawStart {
+    if starts_drawing && BEFORE_DRAWING.get().is_some() {
         run_before_drawing();
     }
-    with_tracker(|tracker| tracker.before_draw(site, vertices, shape))
+    with_tracker(|tracker| tracker.before_draw(starts_drawing))
+}
+
+#[cold]
+#[inline(never)]
+fn before_watched_draw(site: &Site<Queries>, vertices: Option<u64>, shape: Shape) -> DrawStart {
+    with_tracker(|tracker| tracker.before_watched_draw(site, Call::Draw { vertices, shape }))
 }
 
 #[inline(never)]

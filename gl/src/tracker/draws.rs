@@ -6,7 +6,7 @@ use tilescope_sampler::recording::{self, DriverCall};
 use tilescope_sampler::settings::{DriverCalls, live};
 
 use super::Tracker;
-use crate::call::{Call, Shape};
+use crate::call::Call;
 use crate::catalog::{self, ProgramUse};
 use crate::counts::Counts;
 use crate::draw_time::RealClocks;
@@ -18,20 +18,25 @@ use crate::queries::Queries;
 /// longer than this share of a millisecond, so only a draw after such a pause asks.
 const PAUSES_PER_MS: u64 = 128;
 
-/// Two fields, so that it travels in registers.
+/// Two whole words, so that it travels in registers.
 #[derive(Clone, Copy, Default)]
 pub struct DrawStart {
     /// 0 unless it has a use.
     ticks: u64,
-    uses: u8,
+    uses: u64,
 }
 
-const FOR_SPAN: u8 = 1;
-const FOR_TILER: u8 = 2;
-const WATCHED: u8 = 4;
-const LEFT_OUT: u8 = 8;
+const FOR_SPAN: u64 = 1;
+const FOR_TILER: u64 = 2;
+const WATCHED: u64 = 4;
+const LEFT_OUT: u64 = 8;
 
 impl DrawStart {
+    #[inline]
+    pub fn is_watched(self) -> bool {
+        self.uses & WATCHED != 0
+    }
+
     #[inline]
     pub fn is_made(self) -> bool {
         self.uses & LEFT_OUT == 0
@@ -39,20 +44,28 @@ impl DrawStart {
 }
 
 impl Tracker {
+    /// If the result [is watched](DrawStart::is_watched), [`Self::before_watched_draw`] must follow.
     #[inline]
-    pub fn before_draw(
-        &mut self,
-        site: &Site<Queries>,
-        vertices: Option<u64>,
-        shape: Option<Shape>,
-    ) -> DrawStart {
-        let mut uses = 0;
-        if (self.is_watching() || self.expects_first_draw)
-            && let Some(shape) = shape
-        {
-            let is_made = self.before_watched(site, Call::Draw { vertices, shape });
-            uses = WATCHED | if is_made { 0 } else { LEFT_OUT };
+    pub fn before_draw(&mut self, starts_drawing: bool) -> DrawStart {
+        if starts_drawing & (self.is_watching() | self.expects_first_draw) {
+            return DrawStart { ticks: 0, uses: WATCHED };
         }
+        self.start_draw(0)
+    }
+
+    pub fn before_watched_draw(&mut self, site: &Site<Queries>, call: Call<'_>) -> DrawStart {
+        let is_made = self.before_watched(site, call);
+        self.start_draw(WATCHED | if is_made { 0 } else { LEFT_OUT })
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn after_watched_draw(&mut self, site: &Site<Queries>) {
+        self.after_watched(site, Call::DRAW_UNCOUNTED, clock::now_ns(), None);
+    }
+
+    #[inline(always)]
+    fn start_draw(&mut self, uses: u64) -> DrawStart {
         let has_span = recording::is_recording() && live::driver_calls() != DriverCalls::Off;
         let is_tiling = self.bindings.is_software == Some(true) && recording::is_sampling();
         let ticks = match (is_tiling, has_span) {
@@ -62,7 +75,7 @@ impl Tracker {
         };
         DrawStart {
             ticks,
-            uses: uses + u8::from(has_span) * FOR_SPAN + u8::from(is_tiling) * FOR_TILER,
+            uses: uses + u64::from(has_span) * FOR_SPAN + u64::from(is_tiling) * FOR_TILER,
         }
     }
 
@@ -73,7 +86,7 @@ impl Tracker {
         }
         let end_ticks = if start.uses != 0 { clock::ticks() } else { 0 };
         if start.uses & WATCHED != 0 {
-            self.after_watched(site, Call::DRAW_UNCOUNTED, clock::now_ns(), None);
+            self.after_watched_draw(site);
         }
         let pause_ticks =
             start.ticks.wrapping_sub(std::mem::replace(&mut self.last_draw_end_ticks, end_ticks));

@@ -52,6 +52,9 @@ impl Contact {
     }
 }
 
+/// An event's device, its number and its first two arguments.
+type EventKey = (Device, u32, [u32; 2]);
+
 #[derive(Default)]
 struct Seat {
     pointer: Contact,
@@ -59,7 +62,7 @@ struct Seat {
     touches: BTreeMap<u32, Contact>,
     keyboard: Keyboard,
     /// An app may have several listeners for one device, which all get each event.
-    verdicts: VecDeque<((Device, u32, [u32; 2]), bool)>,
+    verdicts: VecDeque<(EventKey, bool)>,
 }
 
 /// Returns whether the app must not get it. `argument` is asked only for those that the event has.
