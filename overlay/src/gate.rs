@@ -63,6 +63,8 @@ struct State {
     line: Option<Line>,
     router: Router,
     hold: Option<Hold>,
+    /// Kept for a line that is not there yet.
+    lack: Option<&'static str>,
 }
 
 #[derive(Default)]
@@ -121,6 +123,7 @@ impl Gate {
             return false;
         };
         (state.shown, state.line) = (shown, line.cloned());
+        line.filter(|_| state.lack.is_some()).inspect(|it| it.explain_lack_of_input(state.lack));
         drop(state);
         self.on_change.get().inspect(|wake| wake());
         true
@@ -269,7 +272,10 @@ impl Gate {
 
     /// Puts a line over the full view that says why it gets no input, or takes that away.
     pub fn explain_lack(&self, why: Option<&'static str>) {
-        self.with(|it| it.line.iter().for_each(|line| line.explain_lack_of_input(why)));
+        self.with(|it| {
+            it.lack = why;
+            it.line.iter().for_each(|line| line.explain_lack_of_input(why));
+        });
     }
 
     /// For a mouse that no one else draws.

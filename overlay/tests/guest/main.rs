@@ -21,6 +21,7 @@ use std::ffi::{CStr, c_void};
 
 use tilescope::{Overlay, Rect, Target};
 use tilescope_sampler::clock;
+use tilescope_sampler::display::{Display, HudSize};
 use tilescope_testkit::egl::Context;
 use tilescope_testkit::heap::Counting;
 use tilescope_testkit::{Image, in_own_process};
@@ -40,6 +41,8 @@ fn with_stopped_clock(environment: &[(&str, &str)], test: impl FnOnce()) -> Opti
 }
 
 fn overlay_with(loader: impl FnMut(&CStr) -> *const c_void) -> Overlay {
+    // These surfaces are small enough for the line, which draws far less.
+    Display::update(|display| display.hud = HudSize::Standard);
     // SAFETY: each test keeps a context current while it calls its overlay.
     unsafe { Overlay::new(loader) }
 }

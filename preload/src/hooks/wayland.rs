@@ -10,7 +10,7 @@ use crate::systems::System;
 table! {
     [wl_proxy_add_listener] [] (proxy: Data, listener: Data, data: Data) -> i32 => |_site, real| {
         let call = |is_input| if is_input { wayland::listen_for_app(proxy, listener, data) } else { real(proxy, listener, data) };
-        pipeline::run(false, |_| (), |(), _| wayland::is_input_device(proxy), call, |(), result| result)
+        pipeline::run(false, |_| (), |(), _| !listener.is_null() && wayland::is_input_device(proxy), call, |(), result| result)
     };
     [wl_proxy_add_dispatcher] [] (proxy: Data, dispatcher: Data, own: Data, data: Data) -> i32 => |_site, real| {
         let wrap = |(): &mut (), theirs| if wayland::is_input_device(proxy) { wayland::wrap_dispatcher(theirs) } else { theirs };

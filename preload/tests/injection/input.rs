@@ -134,8 +134,18 @@ fn share_the_input(driver: &str) -> Desk {
     desk.app_gets("key s", "key s\n");
     std::thread::sleep(Duration::from_millis(4500));
     desk.app_gets("mousemove 410 100 click 1 key s", "down 410 100\nup 410 100\nkey s\n");
-    desk.act("keydown 62 key F11 keyup 62");
+    desk.until_open(true);
+    desk.app_gets(
+        "mousemove 400 241 mousemove 400 240 mousedown 3 mousemove 390 110 mouseup 3",
+        "down 400 240\nup 390 110\n",
+    );
+    desk.act("mousemove 430 90 keydown 62 key F11 keyup 62");
     desk.until_open(false);
+    // Under X11, SDL takes no position from the pointer's return or from a click.
+    if driver == "x11" {
+        desk.act("mousemove 431 90 mousemove 430 90");
+    }
+    desk.app_gets("click 1", "down 430 90\nup 430 90\n");
     desk.app_gets("mousemove 420 100 click 4", "wheel\n");
     desk
 }

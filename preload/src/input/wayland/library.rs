@@ -9,15 +9,17 @@ use tilescope_gl::Data;
 
 use crate::libraries;
 
-/// The start of a `wl_message`.
+/// A `wl_message`. An interface's events lie in one array.
 #[repr(C)]
 pub struct Message {
     name: *const c_char,
     pub signature: *const c_char,
+    types: Data,
 }
 
 /// Takes what it was added with, the proxy, the event's number and description, and its arguments.
-pub type Dispatcher = unsafe extern "C-unwind" fn(Data, Data, u32, &Message, *const usize) -> i32;
+pub type Dispatcher =
+    unsafe extern "C-unwind" fn(Data, Data, u32, *const Message, *const usize) -> i32;
 
 pub struct Library {
     class: unsafe extern "C" fn(Data) -> *const c_char,

@@ -52,7 +52,7 @@ unsafe extern "C-unwind" fn hear(
     _: Data,
     proxy: Data,
     opcode: u32,
-    _: &Message,
+    _: *const Message,
     arguments: *const usize,
 ) -> i32 {
     // SAFETY: each argument that is read is one of that event's.

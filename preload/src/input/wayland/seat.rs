@@ -1,6 +1,6 @@
 //! Decides whose each pointer, touch and key event is.
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::{LazyLock, Mutex};
 
 use tilescope::Input;
@@ -58,16 +58,26 @@ type EventKey = (Device, u32, [u32; 2]);
 #[derive(Default)]
 struct Seat {
     pointer: Contact,
-    other_buttons: BTreeSet<u32>,
+    /// The buttons other than the left that are down, and whether each is the overlay's.
+    other_buttons: BTreeMap<u32, bool>,
+    /// The arguments of the last motion, if the app did not get it.
+    withheld_motion: Option<[usize; 3]>,
     touches: BTreeMap<u32, Contact>,
     keyboard: Keyboard,
     /// An app may have several listeners for one device, which all get each event.
     verdicts: VecDeque<(EventKey, bool)>,
 }
 
+static SEAT: LazyLock<Mutex<Seat>> = LazyLock::new(Mutex::default);
+
+/// The motion that must come before an event which the app gets, since a button has no place.
+pub fn motion_before(device: Device, opcode: u32) -> Option<[usize; 3]> {
+    let needs_place = device == Device::Pointer && matches!(opcode, 3 | 4);
+    (needs_place && !process::is_forked_child()).then(|| lock(&SEAT).withheld_motion).flatten()
+}
+
 /// Returns whether the app must not get it. `argument` is asked only for those that the event has.
 pub fn takes(device: Device, opcode: u32, argument: &dyn Fn(usize) -> usize) -> bool {
-    static SEAT: LazyLock<Mutex<Seat>> = LazyLock::new(Mutex::default);
     let decide = || lock(&SEAT).takes(device, opcode, argument);
     !process::is_forked_child()
         && diagnostics::contain("the overlay's input", decide).unwrap_or(false)
@@ -101,19 +111,29 @@ impl Seat {
             // The app must know where the pointer is, to set its cursor.
             0 => {
                 (pointer.surface, pointer.point) = (argument(1), point_at(argument, 2));
+                self.withheld_motion = None;
                 pointer.offer(moved);
                 false
             }
-            1 => pointer.offer(|_, _| Input::PointerLeft),
+            // No release follows, as when the compositor takes the press to move the window.
+            1 => {
+                self.other_buttons.clear();
+                pointer.offer(|_, _| Input::PointerUp { x: f32::INFINITY, y: f32::INFINITY });
+                pointer.offer(|_, _| Input::PointerLeft)
+            }
             2 => {
                 pointer.point = point_at(argument, 1);
-                pointer.offer(moved)
+                let is_ours = self.other_buttons.values().all(|it| *it) && pointer.offer(moved);
+                self.withheld_motion = is_ours.then(|| [0, 1, 2].map(argument));
+                is_ours
             }
             3 => match (number(2), number(3) != 0) {
                 (LEFT_BUTTON, true) => pointer.offer(|x, y| Input::PointerDown { x, y }),
                 (LEFT_BUTTON, false) => pointer.offer(|x, y| Input::PointerUp { x, y }),
-                (button, true) => pointer.offer(moved) && self.other_buttons.insert(button),
-                (button, false) => self.other_buttons.remove(&button),
+                (button, true) => {
+                    *self.other_buttons.entry(button).insert_entry(pointer.offer(moved)).get()
+                }
+                (button, false) => self.other_buttons.remove(&button) == Some(true),
             },
             4 if number(1) == 0 => pointer.offer(|x, y| Input::Scroll {
                 x,

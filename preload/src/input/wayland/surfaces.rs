@@ -150,7 +150,7 @@ pub fn gates() -> Vec<Arc<Gate>> {
 /// A surface's overlay, and the pixel of its buffer that a point in its own units lies on.
 pub fn locate(surface: usize, point: [f32; 2]) -> Option<(Arc<Gate>, [f32; 2])> {
     let Surface { gate, scale, transform, destination, .. } =
-        lock(&KNOWN).surfaces.get(&surface)?.clone();
+        lock(&KNOWN).surfaces.get(&surface).filter(|it| !it.is_pointer_locked)?.clone();
     let gate = gate.upgrade()?;
     let [width, height] = gate.size_px()?.map(|it| it as f32);
     let upright = if transform % 2 == 1 { [height, width] } else { [width, height] };

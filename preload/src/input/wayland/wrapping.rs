@@ -54,21 +54,43 @@ pub unsafe fn is_taken(proxy: Data, opcode: u32, arguments: *const usize) -> boo
     Device::of_class(class_of(proxy)).is_some_and(|device| seat::takes(device, opcode, &argument))
 }
 
+/// Gives the app an event unless the overlay takes it.
+///
+/// # Safety
+/// These must be what libwayland has passed to a dispatcher.
+unsafe fn sift(
+    proxy: Data,
+    opcode: u32,
+    message: *const Message,
+    arguments: *const usize,
+    give: impl Fn(u32, *const Message, *const usize) -> i32,
+) -> i32 {
+    const MOTION: u32 = 2;
+    // SAFETY: the caller has promised this.
+    if unsafe { is_taken(proxy, opcode, arguments) } {
+        return 0;
+    }
+    if let Some(motion) =
+        Device::of_class(class_of(proxy)).and_then(|it| seat::motion_before(it, opcode))
+    {
+        give(MOTION, message.wrapping_sub((opcode - MOTION) as usize), motion.as_ptr());
+    }
+    give(opcode, message, arguments)
+}
+
 unsafe extern "C-unwind" fn to_dispatcher<const SLOT: usize>(
     own: Data,
     proxy: Data,
     opcode: u32,
-    message: &Message,
+    message: *const Message,
     arguments: *const usize,
 ) -> i32 {
     // SAFETY: the slot holds the dispatcher that the app gave for this proxy.
     unsafe {
         let theirs = std::mem::transmute::<*mut c_void, Dispatcher>(THEIRS[SLOT].load(Relaxed));
-        if is_taken(proxy, opcode, arguments) {
-            0
-        } else {
+        sift(proxy, opcode, message, arguments, |opcode, message, arguments| {
             theirs(own, proxy, opcode, message, arguments)
-        }
+        })
     }
 }
 
@@ -77,21 +99,17 @@ unsafe extern "C-unwind" fn to_listener(
     listener: Data,
     proxy: Data,
     opcode: u32,
-    message: &Message,
+    message: *const Message,
     arguments: *const usize,
 ) -> i32 {
     type Handler =
         unsafe extern "C-unwind" fn(Data, Data, usize, usize, usize, usize, usize, usize);
     // SAFETY: the signature says what the arguments are. All are whole numbers or pointers, which
     // C passes in whole words, and a handler ignores those past its own.
-    unsafe {
+    let give = |opcode: u32, message: *const Message, arguments: *const usize| unsafe {
         let handler = listener.cast::<Option<Handler>>().add(opcode as usize).read();
-        let (Some(handler), Some(library), false) =
-            (handler, &*LIBRARY, is_taken(proxy, opcode, arguments))
-        else {
-            return 0;
-        };
-        let kinds = CStr::from_ptr(message.signature)
+        let (Some(handler), Some(library)) = (handler, &*LIBRARY) else { return 0 };
+        let kinds = CStr::from_ptr((*message).signature)
             .to_bytes()
             .iter()
             .filter(|it| it.is_ascii_alphabetic());
@@ -106,6 +124,8 @@ unsafe extern "C-unwind" fn to_listener(
         }
         let [a, b, c, d, e, f] = words;
         handler((library.user_data)(proxy), proxy, a, b, c, d, e, f);
-    }
-    0
+        0
+    };
+    // SAFETY: libwayland has passed these.
+    unsafe { sift(proxy, opcode, message, arguments, give) }
 }

@@ -6,6 +6,7 @@
 mod tree;
 mod window;
 
+use std::collections::BTreeSet;
 use std::error::Error;
 use std::mem::ManuallyDrop;
 use std::sync::atomic::Ordering::Relaxed;
@@ -37,8 +38,7 @@ pub struct Server {
     /// For each key code, its symbol without and with Shift.
     symbols: Vec<[u32; 2]>,
     keyboard: Keyboard,
-    /// A key that is held down repeats.
-    last_raw_key: Option<u32>,
+    keys_down: BTreeSet<u32>,
 }
 
 fn mask(events: XIEventMask) -> [xinput::EventMask; 1] {
@@ -66,8 +66,15 @@ impl Server {
             connection.xinput_xi_select_events(root, &mask(keys | buttons | touches))?.check()?;
         }
         let (windows, symbols, keyboard) = Default::default();
-        let mut server =
-            Self { connection, socket, root, windows, symbols, keyboard, last_raw_key: None };
+        let mut server = Self {
+            connection,
+            socket,
+            root,
+            windows,
+            symbols,
+            keyboard,
+            keys_down: BTreeSet::new(),
+        };
         server.read_symbols()?;
         Ok(server)
     }
@@ -116,7 +123,9 @@ impl Server {
                 self.hear(event)?;
             }
             let tree = Tree { connection: &self.connection, root: self.root };
-            self.windows.iter_mut().try_for_each(|it| it.update(tree))?;
+            self.windows
+                .iter_mut()
+                .try_for_each(|it| it.update(tree, !self.keys_down.is_empty()))?;
             self.windows.retain(|it| it.gate.strong_count() > 0 || it.holds_anything());
             self.connection.flush()?;
             // Events that came while a reply was awaited would not wake the thread.
@@ -136,13 +145,12 @@ impl Server {
             Event::XinputRawButtonRelease(it) if it.detail == 1 => overhear(false),
             Event::XinputRawTouchBegin(_) => overhear(true),
             Event::XinputRawTouchEnd(_) => overhear(false),
-            Event::XinputRawKeyPress(it)
-                if self.last_raw_key.replace(it.detail) != Some(it.detail) =>
-            {
+            // A key that is held down repeats.
+            Event::XinputRawKeyPress(it) if self.keys_down.insert(it.detail) => {
                 self.overhear_key(it.detail, true)
             }
             Event::XinputRawKeyRelease(it) => {
-                self.last_raw_key = None;
+                self.keys_down.remove(&it.detail);
                 self.overhear_key(it.detail, false);
             }
             Event::KeyPress(it) => self.type_in(&it),

@@ -8,16 +8,19 @@ use tilescope::internal::Gate;
 use tilescope_sampler::warn_once;
 use x11rb::connection::Connection as _;
 use x11rb::protocol::Event;
+use x11rb::protocol::shape::{ConnectionExt as _, SK, SO};
 use x11rb::protocol::xinput::{ConnectionExt as _, Fp1616, XIEventMask};
 use x11rb::protocol::xproto::{
-    ConfigureWindowAux, ConnectionExt as _, CreateWindowAux, Grab, GrabMode, ModMask, WindowClass,
+    ChangeWindowAttributesAux, ClipOrdering, ConnectionExt as _, CreateWindowAux, Grab, GrabMode,
+    ModMask, Rectangle, WindowClass,
 };
 
 use super::tree::Tree;
 use super::{Result, mask};
 
-/// Out of sight but still mapped, so that a press which it has keeps its release.
-const PARKED: [i32; 4] = [-1, -1, 1, 1];
+/// The child stays mapped, so that a press which it has keeps its release.
+const NOTHING: [i32; 4] = [0; 4];
+const LARGEST_PX: u16 = i16::MAX as u16;
 const ARROW_GLYPH: u16 = 68;
 /// A press that is overheard, and has not reached us after so long, went to a grab.
 const DELIVERY: Duration = Duration::from_millis(400);
@@ -36,7 +39,7 @@ pub struct Window {
 
 impl Window {
     pub fn new(id: u32, gate: Weak<Gate>) -> Self {
-        Self { id, gate, child: None, area: PARKED, typing_in: None, undelivered_since: None }
+        Self { id, gate, child: None, area: NOTHING, typing_in: None, undelivered_since: None }
     }
 
     pub fn holds_anything(&self) -> bool {
@@ -44,25 +47,37 @@ impl Window {
     }
 
     /// Requests on a window that is gone only bring error events.
-    pub fn update(&mut self, tree: Tree<'_>) -> Result<()> {
+    pub fn update(&mut self, tree: Tree<'_>, is_any_key_down: bool) -> Result<()> {
         let (connection, gate) = (tree.connection, self.gate.upgrade());
         let area = gate
             .as_ref()
             .and_then(|it| it.area())
-            .map_or(PARKED, |it| [it.x, it.y, it.width, it.height]);
+            .map_or(NOTHING, |it| [it.x, it.y, it.width, it.height]);
         if std::mem::replace(&mut self.area, area) != area {
             let child = self.child.map_or_else(|| self.make_child(tree), Ok)?;
             let [x, y, width, height] = area;
-            let place =
-                ConfigureWindowAux::new().x(x).y(y).width(width as u32).height(height as u32);
-            connection.configure_window(
+            // Only its shape changes. Some apps take a child's new size for their own.
+            let shape = [Rectangle {
+                x: x as i16,
+                y: y as i16,
+                width: width as u16,
+                height: height as u16,
+            }];
+            connection.shape_rectangles(
+                SO::SET,
+                SK::INPUT,
+                ClipOrdering::UNSORTED,
                 *self.child.insert(child),
-                &place.stack_mode(x11rb::protocol::xproto::StackMode::ABOVE),
+                0,
+                0,
+                &shape,
             )?;
+            connection.map_window(child)?;
         }
         // A passive grab holds only while the app has the focus, and yields to the desktop's shortcuts.
         match (gate.as_ref().is_some_and(|it| it.wants_text()), self.typing_in) {
-            (true, None) => {
+            // It would swallow the release of a key that the app holds.
+            (true, None) if !is_any_key_down => {
                 let focus = *self.typing_in.insert(tree.focus_of(self.id).unwrap_or(self.id));
                 connection.grab_key(
                     false,
@@ -99,19 +114,6 @@ impl Window {
     fn make_child(&self, Tree { connection, .. }: Tree<'_>) -> Result<u32> {
         let [child, font, cursor] =
             [connection.generate_id()?, connection.generate_id()?, connection.generate_id()?];
-        connection.create_window(
-            0,
-            child,
-            self.id,
-            -1,
-            -1,
-            1,
-            1,
-            0,
-            WindowClass::INPUT_ONLY,
-            0,
-            &CreateWindowAux::new(),
-        )?;
         // The app may have hidden its own cursor.
         connection.open_font(font, b"cursor")?;
         connection.create_glyph_cursor(
@@ -127,10 +129,24 @@ impl Window {
             !0,
             !0,
         )?;
-        connection.change_window_attributes(
+        // An app that redirects its children's requests would otherwise keep this one unmapped.
+        let (attributes, class) =
+            (CreateWindowAux::new().override_redirect(1), WindowClass::INPUT_ONLY);
+        connection.create_window(
+            0,
             child,
-            &x11rb::protocol::xproto::ChangeWindowAttributesAux::new().cursor(cursor),
+            self.id,
+            0,
+            0,
+            LARGEST_PX,
+            LARGEST_PX,
+            0,
+            class,
+            0,
+            &attributes,
         )?;
+        connection
+            .change_window_attributes(child, &ChangeWindowAttributesAux::new().cursor(cursor))?;
         connection.free_cursor(cursor)?;
         connection.close_font(font)?;
         let pointer = XIEventMask::BUTTON_PRESS
@@ -139,7 +155,6 @@ impl Window {
             | XIEventMask::LEAVE;
         let touches = XIEventMask::TOUCH_BEGIN | XIEventMask::TOUCH_UPDATE | XIEventMask::TOUCH_END;
         connection.xinput_xi_select_events(child, &mask(pointer | touches))?;
-        connection.map_window(child)?;
         Ok(child)
     }
 
@@ -156,9 +171,7 @@ impl Window {
 
     pub fn hear(&mut self, event: &Event) {
         let point = |window: u32, x: Fp1616, y: Fp1616| {
-            let side =
-                |fixed: Fp1616, index: usize| fixed as f32 / 65536.0 + self.area[index] as f32;
-            (Some(window) == self.child).then(|| (side(x, 0), side(y, 1)))
+            (Some(window) == self.child).then(|| (x as f32 / 65536.0, y as f32 / 65536.0))
         };
         let input = match event {
             Event::XinputMotion(it) => {
