@@ -39,10 +39,10 @@ fn a_window_shows_an_app_marks_and_tunes_it_and_then_shows_its_capture() {
         "key",
         "m",
     ]);
-    screen.xdotool(&["mousemove", "520", "16", "click", "1"]);
+    screen.xdotool(&["mousemove", "573", "16", "click", "1"]);
     wait_for("the Tunables panel", || (!shows_spans(&screen.screenshot())).then_some(()));
     // The switch of `quit`, under the slider of `level`.
-    screen.xdotool(&["mousemove", "90", "105", "click", "1"]);
+    screen.xdotool(&["mousemove", "90", "120", "click", "1"]);
     assert!(wait_for("the app to quit", || app.try_wait().unwrap()).success());
     drop(live);
     let marks = stdout(folder, "export run.tscope --what marks");
