@@ -30,7 +30,7 @@ fn matches_gles(host: Host) {
     stop_the_clock();
     // With no /proc to read, the loads stay the same from one picture to the next.
     let empty = Tree::new();
-    Recorded::start(&format!("root={},view=off", empty.path().display()));
+    Recorded::start(&format!("root={},view=off,hud=standard", empty.path().display()));
     // SAFETY: a context is current whenever the overlay is visible.
     let mut gles = unsafe { tilescope::Overlay::new(egl::get_proc_address) };
     let mut overlay = host.overlay();
