@@ -25,7 +25,7 @@ static int frame(void) {
     frames++;
     // The overlay makes its textures in a repaint, which belongs in the clear if that is seen.
     assert(!is_repaint_in_clear || live_textures() == textures);
-    glReadPixels(9, PBUFFER_HEIGHT - 40, 1, 1, GL_RGBA, GL_UNSIGNED_BYTE, pixel);
+    glReadPixels(8, PBUFFER_HEIGHT - 16, 1, 1, GL_RGBA, GL_UNSIGNED_BYTE, pixel);
     return pixel[0] < 128;
 }
 
@@ -49,7 +49,7 @@ static void *unhooked(const char *name) {
 
 static int red_under_hud(PFNGLREADPIXELSPROC read_pixels) {
     GLubyte pixel[4];
-    read_pixels(9, PBUFFER_HEIGHT - 40, 1, 1, GL_RGBA, GL_UNSIGNED_BYTE, pixel);
+    read_pixels(8, PBUFFER_HEIGHT - 16, 1, 1, GL_RGBA, GL_UNSIGNED_BYTE, pixel);
     return pixel[0];
 }
 

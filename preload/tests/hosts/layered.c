@@ -17,7 +17,7 @@ static void until_hud(pbuffer it) {
         GL(glDrawArrays)(GL_POINTS, 0, 1);
         assert(EGL(eglSwapBuffers)(it.display, it.surface));
         frames++;
-        GL(glReadPixels)(9, PBUFFER_HEIGHT - 40, 1, 1, GL_RGBA, GL_UNSIGNED_BYTE, pixel);
+        GL(glReadPixels)(8, PBUFFER_HEIGHT - 16, 1, 1, GL_RGBA, GL_UNSIGNED_BYTE, pixel);
     } while (pixel[0] > 128);
 }
 

@@ -21,7 +21,7 @@ static int frame(void) {
     glClearColor(1, 1, 1, 1);
     glClear(GL_COLOR_BUFFER_BIT);
     assert(eglSwapBuffers(it.display, it.surface));
-    glReadPixels(9, PBUFFER_HEIGHT - 40, 1, 1, GL_RGBA, GL_UNSIGNED_BYTE, pixel);
+    glReadPixels(8, PBUFFER_HEIGHT - 16, 1, 1, GL_RGBA, GL_UNSIGNED_BYTE, pixel);
     return pixel[0] < 128;
 }
 

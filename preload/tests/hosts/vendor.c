@@ -17,7 +17,7 @@ int main(void) {
         glClear(GL_COLOR_BUFFER_BIT);
         glDrawArraysInstancedEXT(GL_POINTS, 0, 1, 1);
         frames += eglSwapBuffers(it.display, it.surface);
-        glReadPixels(9, PBUFFER_HEIGHT - 40, 1, 1, GL_RGBA, GL_UNSIGNED_BYTE, pixel);
+        glReadPixels(8, PBUFFER_HEIGHT - 16, 1, 1, GL_RGBA, GL_UNSIGNED_BYTE, pixel);
     } while (pixel[0] > 128);
     printf("%d\n", frames);
     return 0;

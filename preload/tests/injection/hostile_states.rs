@@ -31,7 +31,7 @@ fn hostile_table(version: &str) {
         ("LD_PRELOAD", ours.to_str().unwrap()),
         ("MESA_GLES_VERSION_OVERRIDE", version),
         ("DISPLAY", ""),
-        ("TILESCOPE", "pbuffers=on"),
+        ("TILESCOPE", "pbuffers=on hud=standard"),
     ];
     in_own_process(&environment, || {
         for host in hostile::hosts(Api::Es) {
