@@ -11,8 +11,8 @@ static IS_OFF: AtomicBool = AtomicBool::new(false);
 thread_local! {
     /// Where on the stack the thread's outermost hooked call is, or 0.
     static OUTERMOST: Cell<usize> = const { Cell::new(0) };
-    /// The same, as it was in the thread's last swap.
-    static LAST_SWAP: Cell<usize> = const { Cell::new(0) };
+    /// The same while that call is a swap, or 0.
+    static OPEN_SWAP: Cell<usize> = const { Cell::new(0) };
     static HAS_JUMPED: Cell<bool> = const { Cell::new(false) };
 }
 
@@ -51,14 +51,19 @@ impl Inside {
 /// A frame ends inside no hooked call but a swap. So any other that seems to go on was left by a
 /// jump, however deep in the stack the calls since have been.
 pub(crate) fn expect_end_of_frame() {
-    if ![0, LAST_SWAP.get()].contains(&OUTERMOST.get()) {
+    if ![0, OPEN_SWAP.get()].contains(&OUTERMOST.get()) {
         OUTERMOST.set(0);
         HAS_JUMPED.set(true);
     }
 }
 
 pub(crate) fn note_swap() {
-    LAST_SWAP.set(OUTERMOST.get());
+    OPEN_SWAP.set(OUTERMOST.get());
+}
+
+/// Another call may later stand at the same place on the stack, and must not pass for the swap.
+pub(crate) fn note_end_of_swap() {
+    OPEN_SWAP.set(0);
 }
 
 /// Whether calls since the last time may have been taken for a driver's own.

@@ -98,6 +98,7 @@ impl Swap {
     }
 
     pub fn end(self, name: &'static str) {
+        pipeline::note_end_of_swap();
         if let Some(start_ticks) = self.0 {
             recording::note_end_of_swap();
             let (kind, end_ticks) = (SpanKind::Swap, clock::ticks());

@@ -17,6 +17,8 @@ static void until_hud(pbuffer it) {
         GL(glDrawArrays)(GL_POINTS, 0, 1);
         assert(EGL(eglSwapBuffers)(it.display, it.surface));
         frames++;
+        // A read-back picks the next buffer too, so questions may come with it. This tells the layer.
+        GL(glClearColor)(1, 1, 1, 1);
         GL(glReadPixels)(8, PBUFFER_HEIGHT - 16, 1, 1, GL_RGBA, GL_UNSIGNED_BYTE, pixel);
     } while (pixel[0] > 128);
 }
