@@ -1,7 +1,7 @@
 //! Where one overlay's input comes in, from any thread. The render thread says what is on screen,
 //! and never waits for the lock to do so.
 
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use tilescope_sampler::clock::{self, SECOND_NS};
@@ -78,6 +78,8 @@ pub struct Gate {
     was_opened_from_hiding: AtomicBool,
     /// The surface is a menu or a tooltip, and gets no overlay.
     pub is_popup: AtomicBool,
+    /// Pixels for each of the compositor's units, or 0.
+    pub buffer_scale: AtomicU8,
     /// Called on the render thread when what is shown has changed.
     pub on_change: OnceLock<fn()>,
 }

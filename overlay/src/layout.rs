@@ -61,7 +61,8 @@ impl Layout {
     }
 
     pub fn pixels_per_point(&self) -> f32 {
-        let [width, height] = self.usable_px();
+        let unit_px = f32::from(self.display.buffer_scale.max(1));
+        let [width, height] = self.usable_px().map(|side| side / unit_px);
         let automatic = ((width.min(height) / SHORT_SIDE_PT * 4.0).round() / 4.0).max(1.0);
         let is_touched = self.display.view() == View::Full && width.min(height) <= SHORT_SIDE_PT;
         let roomy =
@@ -72,7 +73,7 @@ impl Layout {
             automatic
         };
         let fitting = (width / SMALLEST_SCREEN_PT[0]).min(height / SMALLEST_SCREEN_PT[1]);
-        self.display.scale.unwrap_or(automatic).min(fitting).max(0.1)
+        self.display.scale.unwrap_or(automatic * unit_px).min(fitting * unit_px).max(0.1)
     }
 
     fn margin_px(&self) -> f32 {
@@ -219,6 +220,15 @@ mod tests {
                 (is_line, half_px.into()),
                 "{surface_px:?}"
             );
+        }
+    }
+
+    #[test]
+    fn a_scaled_buffer_looks_like_a_window_of_its_size_on_the_screen() {
+        for (full, pixels_per_point) in [(false, 2.0), (true, 3.0)] {
+            let display = Display { full, buffer_scale: 2, ..Display::default() };
+            let layout = Layout { display, surface_px: [1600, 960], max_texture_px: 2048 };
+            assert_eq!(layout.pixels_per_point(), pixels_per_point);
         }
     }
 

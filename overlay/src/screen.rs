@@ -7,6 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use crossbeam_channel::TryRecvError;
 use tilescope_sampler::display::Display;
 use tilescope_sampler::recording::{self, FrameRecorder, FrameWork};
+use tilescope_sampler::settings::live;
 use tilescope_sampler::{COMPILED_IN, clock, diagnostics, explaining, session};
 
 use crate::gate::{Gate, Shown};
@@ -36,6 +37,7 @@ pub(crate) struct Screen {
     pub max_texture_px: u32,
     /// Hides it on this surface alone. Its frames still count.
     pub is_barred: bool,
+    pub is_injected: bool,
     /// Whether the last frame was one of an explanation's that are covered.
     pub is_covering: bool,
     /// The newest picture, while the overlay is visible.
@@ -84,6 +86,7 @@ impl Screen {
             // What every GPU that we know of offers, until the painter knows better.
             max_texture_px: 2048,
             is_barred: false,
+            is_injected: false,
             is_covering: false,
             picture: None,
             picture_number: 0,
@@ -191,6 +194,8 @@ impl Screen {
             hidden: hidden || self.is_barred || self.gate.is_popup.load(Relaxed),
             full,
             shows_progress,
+            taking: self.is_injected.then(live::taking),
+            buffer_scale: self.gate.buffer_scale.load(Relaxed),
             ..display
         }
     }

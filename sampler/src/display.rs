@@ -83,6 +83,19 @@ pub struct Display {
     pub scale: Option<f32>,
     /// Set by one overlay for itself, while it covers an explanation's trials.
     pub shows_progress: bool,
+    /// Set by an injected overlay for itself: the clicks that it takes.
+    pub taking: Option<Taking>,
+    /// Set by one overlay for itself, where a compositor shrinks its surface by this factor.
+    pub buffer_scale: u8,
+}
+
+/// What an injected overlay takes from the app.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Taking {
+    Off,
+    #[default]
+    Full,
+    Hud,
 }
 
 static CURRENT: AtomicU64 = AtomicU64::new(0);
@@ -140,6 +153,8 @@ impl Display {
             quarter_turns: (bits >> 4 & 3) as u8,
             scale: Some(f32::from_bits((bits >> 32) as u32)).filter(|scale| *scale > 0.0),
             shows_progress: false,
+            taking: None,
+            buffer_scale: 0,
         }
     }
 }

@@ -75,13 +75,9 @@ impl InContext {
 impl OnSurface {
     /// Starts sampling if nothing has yet. The hooks book the surface's draws to `window`.
     pub fn new(window: Arc<Window>, is_offscreen: Option<bool>) -> Self {
-        Self {
-            screen: Screen::new(),
-            window,
-            described_px: None,
-            is_offscreen,
-            has_composited: false,
-        }
+        let mut screen = Screen::new();
+        screen.is_injected = is_offscreen.is_some();
+        Self { screen, window, described_px: None, is_offscreen, has_composited: false }
     }
 
     /// Where its input comes in.

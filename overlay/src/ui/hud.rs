@@ -5,11 +5,12 @@ use egui::{Align2, Color32, FontId, Mesh, Painter, Rect, Sense, Shape, Ui, Vec2,
 use tilescope_sampler::analysis::{Bound, Cause, Figures, LoadScope};
 use tilescope_sampler::clock::SECOND_NS;
 use tilescope_sampler::diagnostics::printable;
-use tilescope_sampler::display::View;
+use tilescope_sampler::display::{Taking, View};
 use tilescope_sampler::model::{Request, Status};
 use tilescope_sampler::sorting;
 
 use super::format::{self, short, short_or_dash};
+use super::scene::Scene;
 use super::shared::Action;
 use super::{frame_graph, theme};
 use crate::history::History;
@@ -66,12 +67,11 @@ impl Rows<'_> {
     }
 }
 
-pub fn show(
+pub(super) fn show(
     ui: &mut Ui,
-    history: &History,
-    surface: Option<u32>,
-    figures: &Figures,
+    Scene { history, surface, figures, .. }: Scene<'_>,
     pinned: &[(String, String)],
+    taking: Option<Taking>,
     actions: &mut Vec<Action>,
 ) -> Vec2 {
     let room = Rect::from_min_size(ui.max_rect().min, vec2(HUD_WIDTH_PT, ui.max_rect().height()));
@@ -87,7 +87,10 @@ pub fn show(
 
     if let Some(row) = rows.next(26.0) {
         let more = tappable(row.expand(4.0), "Open the full view", Action::Show(View::Full));
-        headline(&rows, row, figures, more);
+        headline(&rows, row, figures);
+        if matches!(taking, None | Some(Taking::Hud)) {
+            rows.right(row, "›", theme::LARGE, more);
+        }
     }
     if let Some(row) = rows.next(34.0) {
         frame_graph::show(painter, row, history, surface);
@@ -99,12 +102,13 @@ pub fn show(
             format!("p99 {p99:>4}  max {max:>4} ms  in {}", format::duration(window.seconds));
         rows.left(row, text, theme::SMALL, theme::LABEL);
         let button = row.with_min_x(row.right() - 44.0).expand(6.0);
-        rows.right(
-            row,
-            "reset",
-            theme::SMALL,
-            tappable(button, "Reset", Action::Ask(Request::ResetStatistics)),
-        );
+        // Only what answers a tap may look like a button.
+        let (label, color) = match taking {
+            None => ("reset", tappable(button, "Reset", Action::Ask(Request::ResetStatistics))),
+            Some(Taking::Full) => ("hold ›", theme::FAINT),
+            Some(Taking::Hud | Taking::Off) => ("", theme::FAINT),
+        };
+        rows.right(row, label, theme::SMALL, color);
     }
     loads(&mut rows, figures);
     // The footer says what the loads are, so it keeps its place.
@@ -133,7 +137,7 @@ pub fn show(
     used.size()
 }
 
-fn headline(rows: &Rows<'_>, row: Rect, figures: &Figures, more_color: Color32) {
+fn headline(rows: &Rows<'_>, row: Rect, figures: &Figures) {
     let is_idle = figures.idle_pct > 0.0 && figures.active_fps.is_none();
     let rate = if is_idle { "idle".into() } else { short_or_dash(figures.active_fps) };
     let rate = rows.left(row, format!("{rate:>4}"), theme::LARGE, theme::TEXT);
@@ -148,7 +152,6 @@ fn headline(rows: &Rows<'_>, row: Rect, figures: &Figures, more_color: Color32) 
     rows.left(row.with_min_x(row.right() - 98.0), "1% low", theme::BODY, theme::LABEL);
     let low = short_or_dash(figures.active_window.low_1pct_fps);
     rows.right(row.with_max_x(row.right() - 20.0), low, theme::BODY, theme::TEXT);
-    rows.right(row.translate(vec2(0.0, -2.0)), "›", theme::LARGE, more_color);
 }
 
 fn loads(rows: &mut Rows<'_>, figures: &Figures) {

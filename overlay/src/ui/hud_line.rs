@@ -2,20 +2,32 @@
 
 use egui::{Align2, Rect, Sense, Ui, Vec2, vec2};
 use tilescope_sampler::analysis::{Bound, Figures};
-use tilescope_sampler::display::View;
+use tilescope_sampler::display::{Taking, View};
 
 use super::shared::Action;
 use super::{format, theme};
 use crate::layout::{HUD_LINE_PT, HUD_WIDTH_PT};
 
-pub(super) fn show(ui: &mut Ui, figures: &Figures, actions: &mut Vec<Action>) -> Vec2 {
+pub(super) fn show(
+    ui: &mut Ui,
+    figures: &Figures,
+    taking: Option<Taking>,
+    actions: &mut Vec<Action>,
+) -> Vec2 {
     let line = Rect::from_min_size(ui.max_rect().min, vec2(HUD_WIDTH_PT, HUD_LINE_PT));
     let response = ui.interact(line, ui.scope_id().with("line"), Sense::click());
     actions.extend(response.clicked().then_some(Action::Show(View::Full)));
-    let (painter, more) = (ui.painter(), line.with_min_x(line.right() - 24.0).shrink(2.0));
+    let (painter, more) = (ui.painter(), line.with_min_x(line.right() - 33.0).shrink(2.0));
     painter.rect_filled(line, 4.0, theme::PANEL);
-    painter.rect_filled(more, 2.0, theme::TRACK);
-    painter.text(more.center(), Align2::CENTER_CENTER, "›", theme::BODY, theme::LABEL);
+    let opener = match taking {
+        None | Some(Taking::Hud) => Some(("›", theme::BODY)),
+        Some(Taking::Full) => Some(("hold", theme::SMALL)),
+        Some(Taking::Off) => None,
+    };
+    if let Some((label, font)) = opener {
+        painter.rect_filled(more, 2.0, theme::TRACK);
+        painter.text(more.center(), Align2::CENTER_CENTER, label, font, theme::LABEL);
+    }
 
     let is_idle = figures.idle_pct > 0.0 && figures.active_fps.is_none();
     let rate = if is_idle {

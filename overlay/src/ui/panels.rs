@@ -114,9 +114,9 @@ impl Panels {
             return size;
         }
         if layout.has_line_hud() {
-            return hud_line::show(ui, &self.figures, &mut self.shared.actions);
+            return hud_line::show(ui, &self.figures, display.taking, &mut self.shared.actions);
         }
         let pinned = counters::pinned(&mut self.shared.board, scene);
-        hud::show(ui, history, surface, &self.figures, &pinned, &mut self.shared.actions)
+        hud::show(ui, scene, &pinned, display.taking, &mut self.shared.actions)
     }
 }

@@ -25,7 +25,7 @@ table! {
     [wl_proxy_marshal_flags] [] (proxy: Data, opcode: u32, interface: Data, version: u32, flags: u32,
         a: usize, b: usize, c: usize, d: usize, e: usize, f: usize, g: usize, h: usize, i: usize, j: usize, k: usize, l: usize, m: usize, n: usize, o: usize, p: usize, q: usize, r: usize, s: usize, t: usize) -> Data => |_site, real| {
         let call = || real(proxy, opcode, interface, version, flags, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t);
-        request(proxy, opcode, |index| [a, b][index], call)
+        request(proxy, opcode, |index| [a, b, c][index], call)
     };
     [wl_proxy_marshal_array_flags] []
         (proxy: Data, opcode: u32, interface: Data, version: u32, flags: u32, arguments: *const usize) -> Data => |_site, real| {

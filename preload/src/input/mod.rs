@@ -12,6 +12,8 @@ use tilescope::internal::Gate;
 use tilescope_sampler::recording;
 use tilescope_sampler::settings::{Config, Taking};
 
+const UNKNOWN_WINDOW: &str = "No input: the app made this window unseen, as with a static libwayland. Use `tilescope ctl panel NAME` or `tilescope view`.";
+
 /// Where a surface is shown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Place {
@@ -49,6 +51,7 @@ pub fn attach(place: Place, gate: &Arc<Gate>) {
         _ if !recording::is_sampling() => {}
         Place::Wayland { display, surface } => wayland::attach(display, surface, gate),
         Place::X11 { .. } | Place::Direct => listener::attach(place, gate),
-        Place::Offscreen | Place::Unknown => {}
+        Place::Unknown => gate.explain_lack(Some(UNKNOWN_WINDOW)),
+        Place::Offscreen => {}
     }
 }

@@ -8,14 +8,14 @@ use tilescope_testkit::Image;
 
 use crate::*;
 
-const APP_BLUE: [u8; 4] = [0, 0, 255, 255];
-const CHOSEN: [u8; 4] = [30, 88, 130, 255];
+pub const APP_BLUE: [u8; 4] = [0, 0, 255, 255];
+pub const CHOSEN: [u8; 4] = [30, 88, 130, 255];
 /// Places in the full view at 480×272.
-const HITCHES_TAB: [usize; 2] = [140, 6];
-const TIMELINE_TAB: [usize; 2] = [33, 6];
+pub const HITCHES_TAB: [usize; 2] = [140, 6];
+pub const TIMELINE_TAB: [usize; 2] = [33, 6];
 const FIND_BUTTON: [usize; 2] = [278, 43];
 
-static APP: LazyLock<PathBuf> = LazyLock::new(installed::clicks_app);
+pub static APP: LazyLock<PathBuf> = LazyLock::new(installed::clicks_app);
 
 struct Desk {
     _app: Running,

@@ -98,6 +98,8 @@ fn a_strict_run_fails_without_a_frame_or_with_a_refused_setting() {
     let frames = format!("{} 3", LIFE.display());
     for (variable, arguments, status) in [
         ("", frames.clone(), 0),
+        ("", format!("env XDG_RUNTIME_DIR=/dev/null TMPDIR=/dev/null {frames}"), 0),
+        ("listen=auto", format!("env XDG_RUNTIME_DIR=/dev/null TMPDIR=/dev/null {frames}"), 2),
         ("", "true".into(), 1),
         ("", "sh -c 'exit 7'".into(), 7),
         ("veiw=off", frames.clone(), 2),

@@ -2,8 +2,8 @@
 
 use std::sync::atomic::{AtomicBool, AtomicU8, Ordering::Relaxed};
 
-use super::table::{DriverCalls, Passes, Setting, Taking};
-use crate::display::Display;
+use super::table::{DriverCalls, Passes, Setting};
+use crate::display::{Display, Taking};
 
 static KEEPS_SHADERS: AtomicBool = AtomicBool::new(false);
 static DRAWS_INTO_PBUFFERS: AtomicBool = AtomicBool::new(false);

@@ -6,9 +6,10 @@ mod table;
 
 use table::ROWS;
 pub(crate) use table::Reach;
-pub use table::{Config, DriverCalls, Passes, Setting, Stacks, Taking};
+pub use table::{Config, DriverCalls, Passes, Setting, Stacks};
 
 use crate::address::Address;
+pub use crate::display::Taking;
 use crate::parse::{bare, excerpt};
 
 pub const VARIABLE: &str = "TILESCOPE";

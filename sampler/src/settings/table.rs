@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::address::Address;
-use crate::display::{Corner, HudSize, Panel, View};
+use crate::display::{Corner, HudSize, Panel, Taking, View};
 use crate::groups::MAX_HARDWARE_GROUP;
 use crate::parse::{choice, number, number_or_auto, off_or, off_or_path, path, switch};
 
@@ -34,15 +34,6 @@ pub enum Passes {
     #[default]
     On,
     Always,
-}
-
-/// What an injected overlay takes from the app.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Taking {
-    Off,
-    #[default]
-    Full,
-    Hud,
 }
 
 /// Who may change a setting while running. Each includes those before it.

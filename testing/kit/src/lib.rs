@@ -14,6 +14,7 @@ mod process;
 pub mod pvrscope;
 mod recorded;
 mod rounds;
+mod touch_screen;
 mod tracefs;
 mod tree;
 mod xvfb;
@@ -28,6 +29,7 @@ pub use process::{Running, output_of};
 use proptest::test_runner::{Config, RngSeed};
 pub use recorded::Recorded;
 pub use rounds::{median, quantile, shuffled_rounds};
+pub use touch_screen::{Finger, TouchScreen};
 pub use tree::Tree;
 pub use xvfb::Xvfb;
 

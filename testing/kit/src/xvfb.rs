@@ -13,16 +13,15 @@ pub struct Xvfb {
 
 impl Xvfb {
     pub fn start([width, height]: [u32; 2]) -> Self {
-        let mut server = Running::spawn(
-            Command::new("Xvfb")
-                .args(["-displayfd", "1", "-nolisten", "tcp", "-noreset", "-screen", "0"])
-                .arg(format!("{width}x{height}x24"))
-                .stdout(Stdio::piped())
-                .stderr(Stdio::null()),
-        );
+        Self::of(Command::new("Xvfb").args(["-screen", "0", &format!("{width}x{height}x24")]))
+    }
+
+    pub(crate) fn of(server: &mut Command) -> Self {
+        server.args(["-displayfd", "1", "-nolisten", "tcp", "-noreset"]);
+        let mut server = Running::spawn(server.stdout(Stdio::piped()).stderr(Stdio::null()));
         let mut number = String::new();
         BufReader::new(server.stdout.as_mut().unwrap()).read_line(&mut number).unwrap();
-        assert!(!number.is_empty(), "Xvfb did not start");
+        assert!(!number.is_empty(), "the X server did not start");
         Self { _server: server, display: format!(":{}", number.trim()) }
     }
 

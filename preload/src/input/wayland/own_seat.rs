@@ -6,7 +6,7 @@
 #![allow(unsafe_code)]
 
 use std::ffi::{CStr, c_char};
-use std::sync::Once;
+use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
 
 use tilescope_gl::Data;
@@ -16,6 +16,7 @@ use super::library::{self, LIBRARY, Message, class_of};
 use super::seat::Device;
 use super::wrapping::{HAS_LISTENER, is_taken};
 
+const MAX_CONNECTIONS: usize = 64;
 const GET_REGISTRY: u32 = 1;
 const BIND: u32 = 0;
 const INTERFACES: [&CStr; 3] =
@@ -23,16 +24,13 @@ const INTERFACES: [&CStr; 3] =
 
 /// `display` is the address of the one that the app has given EGL, or 0.
 pub fn ask_for(display: usize) {
-    static ONCE: Once = Once::new();
-    if display != 0 && !HAS_LISTENER.iter().all(|it| it.load(Relaxed)) {
-        ONCE.call_once(|| {
-            _ = make(
-                std::ptr::with_exposed_provenance(display),
-                GET_REGISTRY,
-                &mut [0],
-                c"wl_registry_interface",
-            )
-        });
+    static ASKED: Mutex<Vec<usize>> = Mutex::new(Vec::new());
+    let mut asked = library::lock(&ASKED);
+    let is_new = display != 0 && asked.len() < MAX_CONNECTIONS && !asked.contains(&display);
+    if is_new && !HAS_LISTENER.iter().all(|it| it.load(Relaxed)) {
+        asked.push(display);
+        let display = std::ptr::with_exposed_provenance(display);
+        make(display, GET_REGISTRY, &mut [0], c"wl_registry_interface");
     }
 }
 

@@ -21,6 +21,9 @@ struct Surface {
     transform: u32,
     /// Its size in its own units, if a viewport sets that.
     destination: Option<[i32; 2]>,
+    /// That of a subsurface, and the place in it.
+    parent: Option<usize>,
+    position: [i32; 2],
     is_popup: bool,
     is_pointer_locked: bool,
 }
@@ -28,7 +31,7 @@ struct Surface {
 /// By their addresses.
 struct Known {
     surfaces: BTreeMap<usize, Surface>,
-    /// From an EGL window, a viewport, an `xdg_surface` or a pointer lock to its surface.
+    /// From an EGL window, a viewport, an `xdg_surface`, a subsurface or a pointer lock to its surface.
     owners: BTreeMap<usize, usize>,
 }
 
@@ -45,6 +48,7 @@ impl Known {
         change(surface);
         if let Some(gate) = surface.gate.upgrade() {
             gate.is_popup.store(surface.is_popup, Relaxed);
+            gate.buffer_scale.store(surface.scale.map_or(0, |it| it.min(8) as u8), Relaxed);
             if was_locked || surface.is_pointer_locked {
                 gate.explain_lack(surface.is_pointer_locked.then_some(LOCKED));
             }
@@ -75,6 +79,11 @@ pub enum Request {
     Scale(i32),
     /// The object that it makes belongs to this surface.
     MakePart(usize),
+    MakeSubsurface {
+        surface: usize,
+        parent: usize,
+    },
+    Position([i32; 2]),
     MakePopup,
     Destination(Option<[i32; 2]>),
     LockPointer(usize),
@@ -89,6 +98,10 @@ impl Request {
             (7, b"wl_surface") => Self::Transform(number(0) as u32),
             (8, b"wl_surface") => Self::Scale(number(0)),
             (1, b"wp_viewporter") | (2, b"xdg_wm_base") => Self::MakePart(argument(1)),
+            (1, b"wl_subcompositor") => {
+                Self::MakeSubsurface { surface: argument(1), parent: argument(2) }
+            }
+            (1, b"wl_subsurface") => Self::Position([number(0), number(1)]),
             (2, b"xdg_surface") => Self::MakePopup,
             (0, b"wp_viewport") => Self::Destination(None),
             (2, b"wp_viewport") => {
@@ -110,6 +123,11 @@ impl Request {
             Self::Transform(transform) => known.change(proxy.addr(), |it| it.transform = transform),
             Self::Scale(scale) => known.change(proxy.addr(), |it| it.scale = Some(scale.max(1))),
             Self::MakePart(surface) => known.own(made, surface),
+            Self::MakeSubsurface { surface, parent } => {
+                known.own(made, surface);
+                known.change(surface, |it| (it.parent, it.position) = (Some(parent), [0, 0]));
+            }
+            Self::Position(position) => known.change_owner(proxy, |it| it.position = position),
             Self::MakePopup => known.change_owner(proxy, |it| it.is_popup = true),
             Self::Destination(size) => known.change_owner(proxy, |it| it.destination = size),
             Self::LockPointer(surface) => {
@@ -147,11 +165,22 @@ pub fn gates() -> Vec<Arc<Gate>> {
         .collect()
 }
 
-/// A surface's overlay, and the pixel of its buffer that a point in its own units lies on.
+/// A surface's overlay, and the pixel of its buffer that a point in its own units lies on. Toolkits
+/// often draw into a subsurface that takes no input, so that of its parent counts too.
 pub fn locate(surface: usize, point: [f32; 2]) -> Option<(Arc<Gate>, [f32; 2])> {
-    let Surface { gate, scale, transform, destination, .. } =
-        lock(&KNOWN).surfaces.get(&surface).filter(|it| !it.is_pointer_locked)?.clone();
-    let gate = gate.upgrade()?;
+    let known = lock(&KNOWN);
+    let own = known.surfaces.get(&surface);
+    if own.is_some_and(|it| it.is_pointer_locked) {
+        return None;
+    }
+    let has_overlay = |it: &&Surface| it.gate.strong_count() > 0;
+    let child =
+        || known.surfaces.values().filter(has_overlay).find(|it| it.parent == Some(surface));
+    let found = own.filter(has_overlay).map(|it| (it, [0, 0]));
+    let (found, offset) = found.or_else(|| child().map(|it| (it, it.position)))?;
+    let Surface { gate, scale, transform, destination, .. } = found.clone();
+    drop(known);
+    let (gate, point) = (gate.upgrade()?, [0, 1].map(|axis| point[axis] - offset[axis] as f32));
     let [width, height] = gate.size_px()?.map(|it| it as f32);
     let upright = if transform % 2 == 1 { [height, width] } else { [width, height] };
     let size = destination

@@ -60,6 +60,10 @@ impl Server {
                         outcome.tell(Ok(()));
                         listener.serve(Shared::new(controls, token), &config, &stopped);
                     }
+                    // `tilescope run` listens unasked, and no setting is refused if it cannot.
+                    Err(error) if outcome.0.is_none() && is_unasked(&address) => {
+                        diagnostics::warn(format_args!("cannot listen at {address}: {error}"));
+                    }
                     Err(error) => outcome.tell(Err(format!("cannot listen at {address}: {error}"))),
                 }
             })?;
@@ -72,6 +76,10 @@ impl Server {
         self.stop.close();
         let _ = self.finished.recv_timeout(PATIENCE);
     }
+}
+
+fn is_unasked(address: &Address) -> bool {
+    matches!(address, Address::Process(_)) && Config::from_environment().listen.is_none()
 }
 
 struct Listener {
