@@ -31,6 +31,18 @@ impl DrawSpans {
         true
     }
 
+    #[inline(always)]
+    pub fn longest_ticks(&self) -> u64 {
+        self.0.as_ref().map_or(0, |(_, longest_ticks)| *longest_ticks)
+    }
+
+    /// Adds draws that belong to the run, and are no longer than its longest.
+    pub fn add_shorter(&mut self, draws: u32, end_ticks: u64) {
+        if let Some((run, _)) = &mut self.0 {
+            (run.end_ticks, run.count) = (end_ticks, run.count.saturating_add(draws));
+        }
+    }
+
     pub fn begin(&mut self, draw: DriverCall) {
         self.flush();
         self.0 = Some((draw, draw.end_ticks.wrapping_sub(draw.start_ticks)));

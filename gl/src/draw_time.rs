@@ -74,6 +74,12 @@ impl DrawTime {
         true
     }
 
+    /// For several short draws with short pauses.
+    pub fn add_short(&mut self, inside_ticks: u64, end_ticks: u64) {
+        self.last_end_ticks = Some(end_ticks);
+        self.short_ticks += inside_ticks;
+    }
+
     #[cold]
     fn read(&mut self, clocks: &impl Clocks) -> u64 {
         (self.read_cpu_ns, self.read_ticks) = (clocks.thread_cpu_ns(), clocks.ticks());

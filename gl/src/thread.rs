@@ -27,7 +27,12 @@ thread_local! {
 /// Does nothing once the thread's exit has dropped its tracker.
 #[inline(always)]
 fn with_tracker<T: Default>(work: impl FnOnce(&mut Tracker) -> T) -> T {
-    let borrowed = TRACKER.try_with(|tracker| tracker.try_borrow_mut().map(|mut it| work(&mut it)));
+    let borrowed = TRACKER.try_with(|tracker| {
+        tracker.try_borrow_mut().map(|mut it| {
+            it.end_streak();
+            work(&mut it)
+        })
+    });
     borrowed.ok().and_then(Result::ok).unwrap_or_default()
 }
 
@@ -59,6 +64,7 @@ pub fn end_frame(window: &Arc<Window>, end: FrameEnd) -> (FrameWork, Showing) {
 
 /// Has `work` run once, inside this thread's next call that clears, invalidates or draws.
 pub fn before_next_drawing(work: fn()) {
+    with_tracker(Tracker::end_streak);
     BEFORE_DRAWING.set(Some(work));
 }
 
@@ -159,7 +165,8 @@ pub fn pass<'a, T: Returned>(
         |passing, _| {
             match passing.call {
                 Call::Draw { vertices, shape } => {
-                    passing.draw_start = before_draw(true);
+                    passing.draw_start =
+                        DrawStart::in_streak().unwrap_or_else(|| before_draw(true));
                     if passing.draw_start.is_watched() {
                         passing.draw_start = before_watched_draw(site, vertices, shape);
                     }
@@ -172,6 +179,7 @@ pub fn pass<'a, T: Returned>(
         |is_made| if is_made { real() } else { T::default() },
         |Passing { call, draw_start, start_ticks }, returned| {
             match call {
+                Call::Draw { vertices, .. } if draw_start.ends_in_streak(vertices) => {}
                 Call::Draw { vertices, .. } => after_draw(site, vertices, draw_start),
                 Call::EndVertices => after_vertices(site, draw_start),
                 _ => after(site, &call, start_ticks, returned.success()),

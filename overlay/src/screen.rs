@@ -157,6 +157,12 @@ impl Screen {
             self.link = Link::attach(self.recorder.surface());
             (self.sent_layout, self.published) = (None, None);
         }
+        let is_visible = self.is_visible();
+        if !is_visible && self.sent_layout.is_some_and(|it| it.display.hidden) {
+            // The UI thread has been told. Whatever it still sends is dropped when we come back.
+            self.picture = None;
+            return;
+        }
         self.send_layout();
         let received = self.link.as_ref().map(Link::take_picture);
         // After a fault on the UI thread, its last figures must not pass for live ones.
@@ -165,14 +171,20 @@ impl Screen {
             self.picture = Some(picture);
             self.picture_number += 1;
         }
-        if !(has_ui && self.is_visible()) {
+        if !(has_ui && is_visible) {
             self.picture = None;
         }
     }
 
     fn send_layout(&mut self) {
         let (Some(layout), Some(link)) = (self.layout(), &self.link) else { return };
-        if self.sent_layout != Some(layout) && link.set_layout(layout) {
+        if self.sent_layout == Some(layout) {
+            return;
+        }
+        if self.sent_layout.is_some_and(|it| it.display.hidden) {
+            _ = link.take_picture();
+        }
+        if link.set_layout(layout) {
             self.sent_layout = Some(layout);
         }
     }

@@ -101,6 +101,7 @@ pub enum Taking {
 static CURRENT: AtomicU64 = AtomicU64::new(0);
 
 impl Display {
+    #[inline]
     pub fn current() -> Self {
         Self::unpack(CURRENT.load(Relaxed))
     }
@@ -141,6 +142,7 @@ impl Display {
             | u64::from(self.scale.map_or(0, f32::to_bits)) << 32
     }
 
+    #[inline]
     fn unpack(bits: u64) -> Self {
         let flag = |bit: u32| bits >> bit & 1 == 1;
         Self {

@@ -5,7 +5,7 @@ use tilescope_sampler::model::{Partial, SpanKind};
 use tilescope_sampler::recording::{self, DriverCall};
 use tilescope_sampler::settings::{DriverCalls, live};
 
-use super::Tracker;
+use super::{Tracker, streak};
 use crate::call::Call;
 use crate::catalog::{self, ProgramUse};
 use crate::counts::Counts;
@@ -30,8 +30,20 @@ const FOR_SPAN: u64 = 1;
 const FOR_TILER: u64 = 2;
 const WATCHED: u64 = 4;
 const LEFT_OUT: u64 = 8;
+const IN_STREAK: u64 = 16;
 
 impl DrawStart {
+    #[inline(always)]
+    pub fn in_streak() -> Option<Self> {
+        streak::start_draw().map(|ticks| Self { ticks, uses: FOR_SPAN | IN_STREAK })
+    }
+
+    /// If not, the draw must go to [`Tracker::after_draw`].
+    #[inline(always)]
+    pub fn ends_in_streak(self, vertices: Option<u64>) -> bool {
+        self.uses & IN_STREAK != 0 && vertices.is_some_and(|it| streak::end_draw(self.ticks, it))
+    }
+
     #[inline]
     pub fn is_watched(self) -> bool {
         self.uses & WATCHED != 0
@@ -44,6 +56,23 @@ impl DrawStart {
 }
 
 impl Tracker {
+    /// Comes before any other use of the tracker.
+    #[inline(always)]
+    pub fn end_streak(&mut self) {
+        streak::end().into_iter().for_each(|sums| self.book_streak(sums));
+    }
+
+    #[inline(never)]
+    fn book_streak(&mut self, sums: streak::Sums) {
+        let streak::Sums { draws, vertices, inside_ticks, end_ticks } = sums;
+        self.last_draw_end_ticks = end_ticks;
+        self.count(Counts { draws: draws.into(), vertices, ..Counts::default() });
+        self.spans.add_shorter(draws, end_ticks);
+        if self.bindings.is_software == Some(true) {
+            self.draw_time.add_short(inside_ticks, end_ticks);
+        }
+    }
+
     /// If the result [is watched](DrawStart::is_watched), [`Self::before_watched_draw`] must follow.
     #[inline]
     pub fn before_draw(&mut self, starts_drawing: bool) -> DrawStart {
@@ -98,9 +127,9 @@ impl Tracker {
         let known = self.bindings.program_id.map(|id| ProgramUse { id, is_first: false });
         let program = known.unwrap_or_else(|| self.look_up_program());
         // Compiling is the driver's time and not the tiler's.
-        if start.uses & FOR_TILER != 0
-            && !program.is_first
-            && self.draw_time.end(start.ticks, end_ticks, &RealClocks)
+        let is_tiling = start.uses & FOR_TILER != 0
+            || start.uses & IN_STREAK != 0 && self.bindings.is_software == Some(true);
+        if is_tiling && !program.is_first && self.draw_time.end(start.ticks, end_ticks, &RealClocks)
         {
             self.book_tiler_time();
         }
@@ -110,6 +139,10 @@ impl Tracker {
         let target = self.bindings.target_id.unwrap_or_else(|| self.look_up_target());
         let is_merged = !program.is_first && live::driver_calls() == DriverCalls::Expensive;
         if is_merged && self.spans.extend(site.name, [start.ticks, end_ticks], target, program.id) {
+            if start.uses & WATCHED == 0 && self.presents() {
+                let short_ticks = clock::ticks_per_ms() / PAUSES_PER_MS;
+                streak::begin(end_ticks, short_ticks, self.spans.longest_ticks().min(short_ticks));
+            }
             return;
         }
         let draw = DriverCall {

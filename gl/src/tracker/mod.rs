@@ -2,6 +2,7 @@
 
 mod calls;
 mod draws;
+mod streak;
 mod watching;
 
 use std::sync::Arc;
@@ -215,6 +216,7 @@ impl Tracker {
 impl Drop for Tracker {
     fn drop(&mut self) {
         // The thread's ring may be gone already, so only the counts are passed on.
+        self.end_streak();
         self.turn_to(None);
     }
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use tilescope_gl::{FrameEnd, Showing, Window};
 use tilescope_sampler::passes::Presented;
+use tilescope_sampler::settings::live;
 use tilescope_sampler::{clock, explaining, recording};
 
 use super::backend::Backend;
@@ -100,10 +101,13 @@ impl OnSurface {
         if tilescope_gl::is_in_use() {
             tilescope_gl::begin_frame(&self.window);
         }
-        self.charged(|screen| {
+        let mut begin = |screen: &mut Screen| {
             backend.collect_gpu_blocks();
             screen.begin_frame(painted, |picture| backend.repaint(picture))
-        })
+        };
+        // With nothing to paint or collect, reading the clock would cost more than the work.
+        let is_idle = !self.screen.is_visible() && !live::times_gpu_blocks();
+        if is_idle { begin(&mut self.screen) } else { self.charged(begin) }
     }
 
     /// Begins a frame with no GL call, and returns what the overlay covers in it. Where it

@@ -30,7 +30,7 @@ pub struct FrameRecorder {
 #[derive(Clone, Copy, Debug)]
 struct Present {
     time_ns: u64,
-    thread: std::thread::ThreadId,
+    thread: u32,
     usage: ThreadUsage,
     in_swaps_ns: u64,
 }
@@ -39,6 +39,16 @@ thread_local! {
     /// The thread's CPU time at its last present, until the swap that follows has ended.
     static SWAP_START_CPU_NS: Cell<Option<u64>> = const { Cell::new(None) };
     static CPU_IN_SWAPS_NS: Cell<u64> = const { Cell::new(0) };
+    static THREAD_NUMBER: Cell<u32> = const { Cell::new(0) };
+}
+
+/// Cheaper than the standard library's id. Unlike the kernel's, it is never given out again.
+fn thread_number() -> u32 {
+    static LAST: AtomicU32 = AtomicU32::new(0);
+    if THREAD_NUMBER.get() == 0 {
+        THREAD_NUMBER.set(LAST.fetch_add(1, Relaxed) + 1);
+    }
+    THREAD_NUMBER.get()
 }
 
 /// A frame ends just before its swap, so one more reading gives the CPU time that the swap took.
@@ -78,7 +88,7 @@ impl FrameRecorder {
         }
         let now = Present {
             time_ns: now_ns,
-            thread: std::thread::current().id(),
+            thread: thread_number(),
             usage: os::thread_usage(),
             in_swaps_ns: CPU_IN_SWAPS_NS.get(),
         };
