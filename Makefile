@@ -18,7 +18,7 @@ FUZZ_SECONDS ?= 120
 # The tests that install Tilescope build it with the same features, so nothing is built twice.
 CARGO_TEST := TILESCOPE_TEST_FEATURES="$(FEATURES)" cargo test --locked --workspace $(FEATURES) --no-fail-fast
 
-.PHONY: demo check test angle lint cross fuzz bench soak soak-stacks verdicts libraries build install generated setup rust
+.PHONY: demo check test angle lint cross fuzz bench soak soak-stacks verdicts comparisons libraries build install generated setup rust
 
 demo: rust
 	@scripts/install-packages $(DEMO_PACKAGES) $(if $(DEMO_WGPU),mesa-vulkan-drivers)
@@ -80,6 +80,12 @@ verdicts: setup
 	@scripts/install-packages $$(cat testing/verdicts/packages.txt)
 	cargo build --locked --release -p tilescope-cli -p tilescope-preload --no-default-features
 	python3 testing/verdicts/score.py $(BUILT)/release/tilescope $(CARGO_TARGET_DIR)/verdicts $(ARGS)
+
+# Counts the false alarms and the finds of `tilescope compare`. It needs an otherwise idle machine.
+comparisons: setup
+	@scripts/install-packages xauth glmark2-es2-x11
+	cargo build --locked --release -p tilescope-cli -p tilescope-preload --no-default-features
+	xvfb-run -a testing/comparisons/trial $(BUILT)/release/tilescope $(CARGO_TARGET_DIR)/comparisons $(ARGS)
 
 # The libraries are built apart, so that the features of the programs do not reach them.
 libraries: rust

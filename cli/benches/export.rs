@@ -1,4 +1,4 @@
-//! How the time and memory of an export grow with the length of the capture.
+//! How the time and memory of an export or a page grow with the length of the capture.
 
 use std::path::Path;
 use std::process::{Command, Stdio};
@@ -50,11 +50,11 @@ fn peak_memory_kb(pid: u32) -> Option<u64> {
 }
 
 /// The quickest of three runs, and its peak memory.
-fn measure(path: &Path, kind: &str) -> (Duration, u64) {
+fn measure(path: &Path, arguments: &[&str]) -> (Duration, u64) {
     let run = |_| {
         let start = Instant::now();
         let mut export = Command::new(env!("CARGO_BIN_EXE_tilescope"));
-        export.arg("export").arg(path).args(["--what", kind]);
+        export.args(arguments).arg(path);
         let mut child = export.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
         let mut peak_kb = 0;
         while child.try_wait().unwrap().is_none() {
@@ -69,13 +69,23 @@ fn measure(path: &Path, kind: &str) -> (Duration, u64) {
 
 fn main() {
     let folder = tempfile::tempdir().unwrap();
-    let [short, long] = [1, 10].map(|factor| {
-        let path = folder.path().join(factor.to_string());
-        write(&path, factor * SHORT_BATCHES);
+    let [short, long, hour] = [1, 10, 60].map(|minutes| {
+        let path = folder.path().join(minutes.to_string());
+        write(&path, minutes * SHORT_BATCHES);
         path
     });
+    let page = folder.path().join("page.html");
+    let report = ["report", "--html", page.to_str().unwrap()];
+    let [(_, short_kb), (time, hour_kb)] = [&short, &hour].map(|path| measure(path, &report));
+    println!(
+        "| A page, an hour against a minute | {time:.2?}, {} bytes, {hour_kb} kB against {short_kb} kB | memory {:.2}× |",
+        page.metadata().unwrap().len(),
+        hour_kb as f64 / short_kb as f64
+    );
     for kind in ["raw", "user-timing", "counters", "trace"] {
-        let [(short, short_kb), (long, long_kb)] = [&short, &long].map(|path| measure(path, kind));
+        let export = ["export", "--what", kind];
+        let [(short, short_kb), (long, long_kb)] =
+            [&short, &long].map(|path| measure(path, &export));
         let (time, memory) = (long.div_duration_f64(short), long_kb as f64 / short_kb as f64);
         println!(
             "| Export `{kind}`, 10 minutes against 1 | {long:.2?} against {short:.2?}, \

@@ -185,6 +185,8 @@ impl Screen {
             _ = link.take_picture();
         }
         if link.set_layout(layout) {
+            let (surface, size_px) = (self.recorder.surface(), layout.surface_px);
+            session::send(session::Command::Window { surface, size_px });
             self.sent_layout = Some(layout);
         }
     }

@@ -30,6 +30,11 @@ pub fn now_ns() -> u64 {
     if MODE.load(Relaxed) == SCRIPTED { SCRIPTED_NS.load(Relaxed) } else { os::monotonic_ns() }
 }
 
+/// The time on the calendar, which may jump.
+pub fn unix_ns() -> u64 {
+    std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64
+}
+
 #[inline(always)]
 pub fn ticks() -> u64 {
     if MODE.load(Relaxed) == HARDWARE { os::hardware_ticks() } else { now_ns() }

@@ -38,6 +38,7 @@ pub mod stacks;
 
 // What they mean.
 pub mod analysis;
+pub mod metrics;
 pub mod passes;
 
 // The sampler thread and its outputs.

@@ -63,7 +63,9 @@ fn has_entry_inside(path: &str) -> bool {
                 && !rest.starts_with(['/', '.'])
                 && !rest.starts_with(char::is_alphanumeric)
     };
-    [".tsc", ".json"].iter().any(|end| path.split_once(end).is_some_and(|(_, rest)| is_entry(rest)))
+    [".tsc", ".json", ".prom"]
+        .iter()
+        .any(|end| path.split_once(end).is_some_and(|(_, rest)| is_entry(rest)))
 }
 
 /// A word for on or off names no file.

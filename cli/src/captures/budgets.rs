@@ -1,7 +1,8 @@
 //! Limits on the figures of a summary, named as in its JSON.
 
-use anyhow::{Result, bail};
-use serde_json::Value;
+use anyhow::Result;
+
+use super::figures::Figures;
 
 #[derive(clap::Args)]
 pub struct Budgets {
@@ -27,52 +28,23 @@ fn parse(text: &str) -> Result<Budget, &'static str> {
     budget.ok_or("use a figure and a plain number, such as frame_ms.p99=16.7")
 }
 
-/// Every number or `null` under `value`, by its dotted name. List entries go by their `name`.
-fn figures(prefix: &str, value: &Value, found: &mut Vec<(String, Option<f64>)>) {
-    let mut descend = |key: &str, inner| {
-        figures(
-            &if prefix.is_empty() { key.into() } else { format!("{prefix}.{key}") },
-            inner,
-            found,
-        );
-    };
-    match value {
-        Value::Object(fields) => fields.iter().for_each(|(key, inner)| descend(key, inner)),
-        Value::Array(entries) => {
-            let named = entries.iter().filter_map(|entry| Some((entry["name"].as_str()?, entry)));
-            named.for_each(|(name, entry)| descend(name, entry));
-        }
-        Value::Number(_) | Value::Null => found.push((prefix.into(), value.as_f64())),
-        _ => {}
-    }
-}
-
 impl Budgets {
     /// A sentence for each budget that is not met. A figure that is absent meets none.
-    pub fn failures(&self, summary: &Value) -> Result<Vec<String>> {
-        let mut all = Vec::new();
-        figures("", summary, &mut all);
+    pub fn failures(&self, figures: &Figures) -> Result<Vec<String>> {
         let mut failures = Vec::new();
         let budgets =
             self.max.iter().map(|it| (it, true)).chain(self.min.iter().map(|it| (it, false)));
         for (Budget { figure, limit }, is_max) in budgets {
-            let similar = || all.iter().find(|(name, _)| name.eq_ignore_ascii_case(figure));
-            match all.iter().find(|(name, _)| name == figure).or_else(similar) {
-                Some((name, Some(value))) if is_max && value > limit => {
+            match figures.find(figure)? {
+                (name, Ok(value)) if is_max && value > limit => {
                     failures.push(format!("{name} is {value}, above the budget of {limit}"));
                 }
-                Some((name, Some(value))) if !is_max && value < limit => {
+                (name, Ok(value)) if !is_max && value < limit => {
                     failures.push(format!("{name} is {value}, below the budget of {limit}"));
                 }
-                Some((_, Some(_))) => {}
-                Some((name, None)) => {
-                    let why = summary["absent"][name].as_str().unwrap_or("no reason is known");
+                (_, Ok(_)) => {}
+                (name, Err(why)) => {
                     failures.push(format!("{name} has a budget but was not measured: {why}"));
-                }
-                None => {
-                    let names: Vec<_> =
-                        all.iter().map(|(name, _)| name.as_str()).take(60).collect();
-                    bail!("the summary has no figure \"{figure}\"; it has {}", names.join(", "));
                 }
             }
         }

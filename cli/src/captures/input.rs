@@ -2,12 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Context as _, Result, bail, ensure};
 use tilescope_sampler::capture::{self, Opened};
 use tilescope_sampler::clock::to_seconds;
 use tilescope_sampler::model::{Batch, Catalog, Event};
 
 use super::progress::Progress;
+use super::range::{Point, Range};
 use super::say;
 use super::symbols::Symbols;
 
@@ -16,49 +17,27 @@ pub struct Input {
     /// A capture, a kernel trace as text, or in any order the files of one rotated recording
     #[arg(value_name = "CAPTURE", required = true)]
     pub captures: Vec<PathBuf>,
-    /// Leave out what came before this time, counted from the start of the capture
-    #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
-    pub from: Option<u64>,
-    /// Leave out what came after this time
-    #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
-    pub to: Option<u64>,
+    #[command(flatten)]
+    pub part: Part,
+}
+
+/// Which part of a capture to read, and how.
+#[derive(Clone, clap::Args)]
+pub struct Part {
+    /// Leave out what came before this many seconds into the capture, or before this mark
+    #[arg(long, value_name = "SECONDS|MARK", value_parser = Point::parse)]
+    from: Option<Point>,
+    /// Leave out what came after this time or mark
+    #[arg(long, value_name = "SECONDS|MARK", value_parser = Point::parse)]
+    to: Option<Point>,
     /// A folder of unstripped builds, which add names, files and lines to stacks; may be repeated
     #[arg(long, value_name = "DIR")]
     pub symbols: Vec<PathBuf>,
 }
 
-fn parse_seconds(text: &str) -> Result<u64, &'static str> {
-    let seconds = text.trim().parse().ok().filter(|seconds| (0.0..1e10).contains(seconds));
-    seconds.map(|it: f64| (it * 1e9).round() as u64).ok_or("use a number of seconds, such as 2.5")
-}
-
-/// The chosen range, on the capture's clock. It includes its end and not its start, so that
-/// ranges which meet share no instant.
-#[derive(Clone, Copy, Default)]
-pub struct Range {
-    /// The start of the capture.
-    pub zero_ns: u64,
-    after_ns: Option<u64>,
-    until_ns: Option<u64>,
-}
-
-impl Range {
-    pub fn contains(&self, time_ns: u64) -> bool {
-        self.overlaps(time_ns, time_ns)
-    }
-
-    pub fn overlaps(&self, start_ns: u64, end_ns: u64) -> bool {
-        self.after_ns.is_none_or(|after_ns| end_ns > after_ns)
-            && self.until_ns.is_none_or(|until_ns| start_ns < until_ns || end_ns <= until_ns)
-    }
-
-    fn trim(&self, batch: &mut Batch) {
-        batch.samples.retain(|sample| self.contains(sample.end_ns));
-        batch.frames.retain(|frame| self.contains(frame.end_ns));
-        batch.thread_samples.retain(|sample| self.contains(sample.end_ns));
-        batch.marks.retain(|mark| self.contains(mark.time_ns));
-        batch.spans.retain(|span| self.overlaps(span.start_ns, span.end_ns));
-        batch.events.retain(|event| self.overlaps(event.start_ns, event.end_ns));
+impl Part {
+    pub fn is_whole(&self) -> bool {
+        self.from.is_none() && self.to.is_none()
     }
 }
 
@@ -83,11 +62,13 @@ fn open(path: &Path) -> Result<Opened> {
 impl Input {
     /// Streams every batch to `visit`.
     pub fn read(&self, pass: Pass, mut visit: impl FnMut(Piece<'_>) -> Result<()>) -> Result<()> {
-        ensure!(self.to.is_none_or(|to| to > self.from.unwrap_or(0)), "--to must be after --from");
         if pass == Pass::Preview || self.captures.len() > 1 {
             self.ensure_no_pipe()?;
         }
         let paths = self.in_order()?;
+        let from_ns = self.offset_ns(self.part.from.as_ref(), None, &paths)?;
+        let to_ns = self.offset_ns(self.part.to.as_ref(), from_ns, &paths)?;
+        ensure!(to_ns.is_none_or(|to| to > from_ns.unwrap_or(0)), "--to must be after --from");
         let mut symbols = if pass == Pass::Final { self.find_symbols()? } else { None };
         let sizes = paths.iter().filter_map(|path| Some(path.metadata().ok()?.len()));
         let (mut progress, mut earlier_bytes) = (Progress::new(sizes.sum()), 0);
@@ -99,7 +80,8 @@ impl Input {
                     let cause = "a file of the recording is missing";
                     batch.events.push(Event::data_loss(end_ns, batch.start_ns, 0, cause));
                 }
-                let range = *chosen.get_or_insert_with(|| self.range(batch.start_ns));
+                let range =
+                    *chosen.get_or_insert_with(|| self.range(batch.start_ns, from_ns, to_ns));
                 end_ns = batch.end_ns;
                 batch.definitions.retain(|definition| catalog.apply(definition));
                 range.trim(&mut batch);
@@ -115,7 +97,7 @@ impl Input {
         }
         let length_ns = end_ns.saturating_sub(chosen.map_or(0, |range| range.zero_ns));
         ensure!(
-            self.from.is_none_or(|from| from <= length_ns),
+            from_ns.is_none_or(|from| from <= length_ns),
             "--from is past the end of the capture, which lasts {:.3} s",
             to_seconds(length_ns)
         );
@@ -123,13 +105,58 @@ impl Input {
     }
 
     pub fn find_symbols(&self) -> Result<Option<Symbols>> {
-        (!self.symbols.is_empty()).then(|| Symbols::find(&self.symbols)).transpose()
+        (!self.part.symbols.is_empty()).then(|| Symbols::find(&self.part.symbols)).transpose()
     }
 
-    fn range(&self, zero_ns: u64) -> Range {
+    fn range(&self, zero_ns: u64, from_ns: Option<u64>, to_ns: Option<u64>) -> Range {
         let on_clock = |offset_ns| zero_ns.saturating_add(offset_ns);
-        let after_ns = self.from.filter(|from| *from > 0).map(on_clock);
-        Range { zero_ns, after_ns, until_ns: self.to.map(on_clock) }
+        let starts_at_mark = matches!(self.part.from, Some(Point::Mark(_)));
+        // The mark itself is inside.
+        let after_ns =
+            from_ns.filter(|from| *from > 0).map(|it| on_clock(it) - u64::from(starts_at_mark));
+        Range { zero_ns, after_ns, until_ns: to_ns.map(on_clock), starts_at_mark }
+    }
+
+    /// A mark is the first of its text after `after_ns`.
+    fn offset_ns(
+        &self,
+        point: Option<&Point>,
+        after_ns: Option<u64>,
+        paths: &[&Path],
+    ) -> Result<Option<u64>> {
+        const MOST_LISTED: usize = 12;
+        let text = match point {
+            Some(Point::Mark(text)) => text,
+            Some(Point::OffsetNs(offset_ns)) => return Ok(Some(*offset_ns)),
+            None => return Ok(None),
+        };
+        self.ensure_no_pipe()?;
+        let (mut zero_ns, mut others) = (None, Vec::new());
+        for path in paths {
+            for batch in open(path)? {
+                let zero_ns = *zero_ns.get_or_insert(batch.start_ns);
+                for mark in &batch.marks {
+                    let offset_ns = Some(mark.time_ns.saturating_sub(zero_ns));
+                    if offset_ns > after_ns && mark.text.trim() == text {
+                        return Ok(offset_ns);
+                    }
+                    let quoted = format!("\"{}\"", mark.text);
+                    if offset_ns > after_ns
+                        && others.len() < MOST_LISTED
+                        && !others.contains(&quoted)
+                    {
+                        others.push(quoted);
+                    }
+                }
+            }
+        }
+        bail!(
+            "{} has no mark \"{text}\"{}; use a number of seconds, such as 2.5{}{}",
+            self.captures[0].display(),
+            if after_ns.is_some() { " after --from" } else { "" },
+            if others.is_empty() { "" } else { ", or one of " },
+            others.join(", ")
+        )
     }
 
     fn ensure_no_pipe(&self) -> Result<()> {

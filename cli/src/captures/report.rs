@@ -1,13 +1,18 @@
 //! `tilescope report`.
 
-use std::io::Write as _;
+use std::fmt::Write as _;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use tilescope_sampler::analysis::Analysis;
+use tilescope_sampler::diagnostics::printable;
 
 use super::budgets::Budgets;
-use super::input::{Input, Pass};
-use super::say;
+use super::conclude;
+use super::derived::GroupFile;
+use super::figures::amount;
+use super::input::Input;
+use super::page::Page;
+use super::run::Run;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -16,25 +21,35 @@ pub struct Arguments {
     /// Print the JSON that summary=FILE writes
     #[arg(long)]
     json: bool,
+    /// Also write one page that opens offline
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
     #[command(flatten)]
     budgets: Budgets,
+    #[command(flatten)]
+    groups: GroupFile,
 }
 
 pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
-    let mut analysis = Analysis::default();
-    arguments.input.read(Pass::Final, |piece| {
-        analysis.push(piece.batch);
-        Ok(())
-    })?;
-    let summary = analysis.summary();
-    let failures = arguments.budgets.failures(&serde_json::to_value(&summary)?)?;
-    let text = if arguments.json { summary.to_json() } else { summary.to_string() };
-    let printed = writeln!(std::io::stdout(), "{text}");
-    // A closed pipe passes for success, and must not hide a broken budget.
-    if failures.is_empty() {
-        printed?;
-        return Ok(ExitCode::SUCCESS);
+    let derived = arguments.groups.derived()?;
+    let (run, summary, json) = Run::of_capture(&arguments.input, &derived)?;
+    let failures = arguments.budgets.failures(&run.figures)?;
+    let mut text = match (arguments.json, derived.is_empty()) {
+        (true, true) => summary.to_json(),
+        (true, false) => json.to_string(),
+        (false, _) => summary.to_string(),
+    };
+    for (index, counter) in derived.iter().enumerate().filter(|_| !arguments.json) {
+        let name = format!("counters.derived/{}.mean", counter.name);
+        let value = match run.figures.find(&name)?.1 {
+            Ok(value) => amount(*value, &counter.unit),
+            Err(why) => format!("- ({why})"),
+        };
+        let title = if index == 0 { "\n\nDerived     " } else { "\n            " };
+        write!(text, "{title}{}", printable(&format!("{}: {value}", counter.name)))?;
     }
-    failures.iter().for_each(|failure| say(format_args!("{failure}")));
-    Ok(ExitCode::FAILURE)
+    if let Some(path) = &arguments.html {
+        Page::of_run(&run, &failures).write(path)?;
+    }
+    conclude(&text, &failures)
 }

@@ -5,6 +5,7 @@ mod intervals;
 mod local;
 mod probe;
 mod rows;
+mod scrapes;
 mod serve;
 mod table;
 mod top;

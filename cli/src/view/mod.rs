@@ -50,7 +50,7 @@ impl Arguments {
             }
             _ => return Ok(None),
         };
-        ensure!(self.input.from.or(self.input.to).is_none(), "--from and --to are for files");
+        ensure!(self.input.part.is_whole(), "--from and --to are for files");
         Ok(Some(Link { address, token_file: self.token_file.clone() }))
     }
 }

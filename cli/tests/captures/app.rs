@@ -22,6 +22,8 @@ pub fn become_app_in_child() {
     while !quit.get() {
         let _block = Block::begin("sleep");
         recording::counter("level", level.get() as f64, "");
+        (0..if level.get() == 5 { 100 } else { 0 })
+            .for_each(|it| recording::counter(&format!("\"{it}\"\\\n"), 1.0, "MB"));
         std::thread::sleep(Duration::from_millis(5));
         frames.present(clock::now_ns(), FrameWork::default());
     }

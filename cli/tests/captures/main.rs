@@ -1,8 +1,13 @@
 //! The commands that read captures and reach apps, run as users run them.
 
 mod app;
+mod compare;
 mod export;
+mod figures;
 mod live;
+mod made_up;
+mod metrics;
+mod page;
 mod report;
 mod scripted;
 mod serve;

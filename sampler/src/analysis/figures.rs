@@ -199,7 +199,7 @@ impl Analysis {
             ms_per_frame: None,
         });
         let mut counters = counter_figures(lookup);
-        counters.extend(self.derived_figures());
+        counters.extend(self.derived_since(self.recent_start_ns()));
         let figures = Figures {
             load_pct: load.loads(),
             load_scope: load.scope,
@@ -214,7 +214,8 @@ impl Analysis {
         (figures, blocks_ns)
     }
 
-    fn derived_figures(&self) -> Vec<CounterFigure> {
+    /// The derived counters' means from a time within the last second until now.
+    pub fn derived_since(&self, start_ns: u64) -> Vec<CounterFigure> {
         if self.derived.is_empty() {
             return Vec::new();
         }
@@ -223,7 +224,8 @@ impl Analysis {
         let directory = Directory::new(timeline, &self.derived);
         let entries = &directory.entries[directory.entries.len() - self.derived.len()..];
         let figures = entries.iter().map(|entry| {
-            let value = Some(entry.value_at(timeline, self.now_ns)).filter(|it| it.is_finite());
+            let mean = entry.spread(timeline, start_ns, self.now_ns).mean();
+            let value = mean.is_finite().then_some(mean);
             CounterFigure {
                 name: entry.name.clone(),
                 unit: entry.unit.clone(),

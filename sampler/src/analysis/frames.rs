@@ -7,7 +7,7 @@ use hdrhistogram::Histogram;
 
 use super::hitches::Hitches;
 use super::limit::Tenures;
-use super::rate::FrameRate;
+use super::rate::{FrameRate, Stretches};
 use crate::clock::{to_ms, to_seconds};
 use crate::model::Frame;
 
@@ -116,6 +116,7 @@ pub(super) struct Surface {
     /// The same without the frames that followed a rest.
     pub active_window: FrameTimes,
     pub active_run: FrameRate,
+    pub stretches: Stretches,
     pub rest_ns: u64,
     /// The part of that which was freezes, each followed by a rest.
     pub frozen_ns: u64,
@@ -133,6 +134,7 @@ impl Surface {
             window: FrameTimes::new(),
             active_window: FrameTimes::new(),
             active_run: FrameRate::default(),
+            stretches: Stretches::default(),
             rest_ns: 0,
             frozen_ns: 0,
             window_start_ns,
@@ -145,6 +147,7 @@ impl Surface {
 
     pub fn push(&mut self, frame: &Frame, rest_ns: u64) {
         self.run.push(frame.duration_ns);
+        self.stretches.add(frame.duration_ns);
         self.rest_ns = self.rest_ns.saturating_add(rest_ns);
         let active_ns = if rest_ns == 0 { frame.duration_ns } else { 0 };
         self.active_run.add(active_ns);

@@ -12,8 +12,10 @@ mod frames;
 mod hitches;
 mod limit;
 mod loads;
+mod provenance;
 mod rate;
 mod reviews;
+mod run_counters;
 mod series;
 mod shares;
 mod sightings;
@@ -33,16 +35,18 @@ pub use frame_report::{FrameReport, size_text};
 pub use frames::FrameStatistics;
 use frames::Surface;
 use hitches::Surroundings;
-pub use hitches::{Cause, Culprit, Hitch, HitchGroup, MAX_WORST_HITCHES, cause_key};
+pub use hitches::{CAUSES, Cause, Culprit, Hitch, HitchGroup, MAX_WORST_HITCHES, cause_key};
 pub use loads::{LoadScope, Loads, Lookup};
+pub use provenance::Provenance;
 pub use rate::FrameRate;
 use reviews::Reviews;
+pub use run_counters::RunCounter;
 use series::RECENT_NS;
 pub use series::{SeriesKey, SeriesStore, Spread, Values, thin_short_lives};
 pub use summary::{BlockSummary, Summary, frame_report_of};
 
 use crate::groups::Derived;
-use crate::model::{Batch, Catalog, Definition, EventKind, Sample, WHOLE};
+use crate::model::{Batch, Catalog, Definition, Engine, EventKind, Frame, Role, Sample, WHOLE};
 
 const MAX_SURFACES: usize = 16;
 
@@ -59,6 +63,8 @@ pub struct Analysis {
     /// The same since the latest frame. They count only if another frame comes.
     since_last_frame: BTreeMap<SeriesKey, Spread>,
     first_frame_ns: Option<u64>,
+    /// At the latest frame.
+    window_px: [u32; 2],
     dropped_events: u64,
     /// The time in which anything was lost, and the end of the latest.
     lost_ns: u64,
@@ -122,6 +128,7 @@ impl Analysis {
         let reset = batch.events.iter().rfind(|event| event.kind == EventKind::StatisticsReset);
         self.new_rests.clear();
         for frame in &batch.frames {
+            self.window_px = self.catalog.origin.window_px;
             if self.first_frame_ns.is_none() {
                 self.first_frame_ns = Some(frame.end_ns);
                 self.run.clear();
@@ -174,6 +181,7 @@ impl Analysis {
                 spread.add(sample, self.first_frame_ns.unwrap_or(0), u64::MAX);
             }
         }
+        self.push_run_counters(batch);
         if !batch.frames.is_empty() || self.first_frame_ns.is_none() {
             for (key, spread) in std::mem::take(&mut self.since_last_frame) {
                 self.run.entry(key).or_default().merge(&spread);
@@ -195,6 +203,35 @@ impl Analysis {
     fn busiest_surface(&self) -> Option<(u32, &Surface)> {
         let busiest = self.surfaces.iter().max_by_key(|(_, surface)| surface.run.presented);
         busiest.map(|(id, surface)| (*id, surface))
+    }
+
+    /// The surface that the summary is about.
+    pub fn summarised_surface(&self) -> Option<u32> {
+        self.busiest_surface().map(|(id, _)| id)
+    }
+
+    /// The series behind each of the summary's loads.
+    pub fn summarised_loads(&self) -> Vec<(Engine, SeriesKey)> {
+        let values = self.run_values();
+        let lookup = Lookup { catalog: &self.catalog, values: &values };
+        let load = lookup.app_load();
+        let pid = if load.scope == LoadScope::Device { WHOLE } else { self.catalog.origin.pid };
+        let best = |engine| lookup.best(load.device, Role::Load(engine), pid).ok();
+        Engine::MAIN.into_iter().filter_map(|it| Some((it, (best(it)?.0.id, pid)))).collect()
+    }
+
+    fn run_values(&self) -> Values {
+        crate::sorting::collect(self.run.iter().map(|(key, spread)| (*key, spread.mean())))
+    }
+
+    /// Whether a frame of the latest batch followed a rest in the app's event loop.
+    pub fn follows_rest(&self, frame: &Frame) -> bool {
+        self.new_rests.contains(&(frame.surface, frame.end_ns))
+    }
+
+    /// The events that were lost so far, and the time in which any were.
+    pub(crate) fn losses(&self) -> (u64, u64) {
+        (self.dropped_events, self.lost_ns)
     }
 
     /// The surface with the most frames lately.

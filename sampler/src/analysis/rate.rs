@@ -31,3 +31,33 @@ impl FrameRate {
         (self.frames > 0).then(|| to_ms(self.total_ns) / self.frames as f64)
     }
 }
+
+/// A run cut into stretches of equally many frames, which show how steady its rate was.
+#[derive(Default)]
+pub(super) struct Stretches {
+    whole: Vec<FrameRate>,
+    open: FrameRate,
+}
+
+impl Stretches {
+    const MOST: usize = 16;
+    const LEAST_FRAMES: u64 = 4;
+
+    pub fn add(&mut self, duration_ns: u64) {
+        self.open.add(duration_ns);
+        if self.open.frames == self.whole.first().map_or(Self::LEAST_FRAMES, |it| it.frames) {
+            self.whole.push(std::mem::take(&mut self.open));
+        }
+        if self.whole.len() == Self::MOST {
+            let joined = self.whole.as_chunks().0.iter().map(|[a, b]| FrameRate {
+                frames: a.frames + b.frames,
+                total_ns: a.total_ns.saturating_add(b.total_ns),
+            });
+            self.whole = joined.collect();
+        }
+    }
+
+    pub fn rates_fps(&self) -> Vec<f64> {
+        self.whole.iter().filter_map(|it| it.fps()).collect()
+    }
+}

@@ -8,12 +8,11 @@ use serde::Serialize;
 use super::hitches::Hitches;
 use super::{
     Account, Analysis, Bound, Culprit, FrameReport, FrameStatistics, HitchGroup, LoadScope, Loads,
-    Lookup,
+    Lookup, Provenance, RunCounter,
 };
 use crate::clock::{to_ms, to_seconds};
 use crate::diagnostics::printable;
 use crate::model::Engine;
-use crate::sorting;
 
 const NO_ACTIVE_FRAMES: &str = "no frames came in a row, without a rest between them";
 const NO_STACK: &str =
@@ -55,6 +54,9 @@ pub struct Summary {
     account_ms: Option<Account>,
     #[serde(flatten)]
     frame_report: FrameReport,
+    origin: Provenance,
+    counters: Vec<RunCounter>,
+    stretches_fps: Vec<f64>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -85,7 +87,7 @@ pub fn frame_report_of(summary: &Summary) -> &FrameReport {
 
 impl Analysis {
     pub fn summary(&self) -> Summary {
-        let values = sorting::collect(self.run.iter().map(|(key, spread)| (*key, spread.mean())));
+        let values = self.run_values();
         let load = Lookup { catalog: &self.catalog, values: &values }.app_load();
         let frames = self.busiest_surface().map(|(_, it)| it.run.statistics()).unwrap_or_default();
         let device = load.device.and_then(|id| self.catalog.devices.get(&id));
@@ -139,6 +141,8 @@ impl Analysis {
         }
         let frame_report = self.frame_report();
         absent.extend(frame_report.absent());
+        let origin = self.provenance();
+        absent.extend(origin.absent());
         let blocks = self.blocks.run().map(|(name, totals)| BlockSummary {
             name: name.to_owned(),
             count: totals.count,
@@ -172,6 +176,9 @@ impl Analysis {
             idle_seconds: to_seconds(idle_ns),
             account_ms: limit.account,
             frame_report,
+            origin,
+            counters: self.run_counters(&[]).into_iter().flatten().collect(),
+            stretches_fps: surface.map(|it| it.stretches.rates_fps()).unwrap_or_default(),
         }
     }
 }

@@ -203,6 +203,10 @@ fn origin(it: schema::Origin<'_>) -> Definition {
         start_unix_ns: it.start_unix_ns(),
         period_ns: it.period_ns(),
         budget_ns: it.budget_ns(),
+        build_id: string(it.build_id()),
+        window_px: [it.window_width_px(), it.window_height_px()],
+        board: string(it.board()),
+        label: string(it.label()),
     })
 }
 

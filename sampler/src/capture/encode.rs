@@ -243,10 +243,13 @@ fn definition(out: &mut Builder, it: &Definition) -> WIPOffset<schema::Definitio
 fn origin(out: &mut Builder, origin: &Origin) -> WIPOffset<schema::Origin<'static>> {
     let Origin {
         pid, ref app, ref gl_renderer, ref gl_version, start_ns, start_unix_ns, period_ns, budget_ns,
+        ref build_id, window_px: [window_width_px, window_height_px], ref board, ref label,
     } = *origin;
-    let [app, gl_renderer, gl_version] = [app, gl_renderer, gl_version].map(|it| text(out, it));
+    let [app, gl_renderer, gl_version, build_id, board, label] =
+        [app, gl_renderer, gl_version, build_id, board, label].map(|it| text(out, it));
     table!(out, Origin, OriginArgs {
         pid, app, gl_renderer, gl_version, start_ns, start_unix_ns, period_ns, budget_ns,
+        build_id, window_width_px, window_height_px, board, label,
     })
 }
 

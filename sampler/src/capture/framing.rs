@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use super::Error;
 
 pub(super) const MAJOR_VERSION: u16 = 1;
-const MINOR_VERSION: u16 = 3;
+const MINOR_VERSION: u16 = 4;
 pub const MAX_MESSAGE_BYTES: usize = 32 << 20;
 /// A stream's header and a message's are equally long: 12 bytes and their checksum.
 pub const HEADER_BYTES: usize = 16;

@@ -51,6 +51,13 @@ pub struct Origin {
     pub period_ns: u64,
     /// The frame time that the app aims for, or 0 if it stated none.
     pub budget_ns: u64,
+    /// That of the app's program, in hexadecimal. This and the rest are empty if not known.
+    pub build_id: String,
+    /// The size of the window that presents most.
+    pub window_px: [u32; 2],
+    pub board: String,
+    /// The user's name for the run.
+    pub label: String,
 }
 
 impl Origin {

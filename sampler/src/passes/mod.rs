@@ -8,6 +8,7 @@ mod tiler;
 
 pub use lasting::{Harm, Lasting, lasting_images};
 use rebuild::{End, Job, Rebuilt, rebuild};
+pub use rules::rule_names;
 pub use steps::{
     Attachment, Cover, Draws, Inspection, ObjectId, Place, Planes, Presented, Step, Target, Timed,
 };

@@ -24,6 +24,10 @@ pub enum Command {
         count: u64,
         cause: &'static str,
     },
+    Window {
+        surface: u32,
+        size_px: [u32; 2],
+    },
     Renderer {
         gl_renderer: String,
         gl_version: String,

@@ -8,12 +8,13 @@ mod freezes;
 mod host;
 mod in_process;
 mod inspections;
+mod origin;
 mod outputs;
 mod recorder;
 mod requests;
+mod rewritten;
 mod sampler;
 mod server;
-mod summary_file;
 mod worker;
 
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};

@@ -3,7 +3,7 @@
 use std::mem::discriminant;
 use std::path::Path;
 use std::sync::Arc;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
 use arc_swap::ArcSwap;
 use crossbeam_channel::{Receiver, RecvTimeoutError};
@@ -13,14 +13,16 @@ use super::explanations::Explanations;
 use super::feed::{Analysed, Subscriber};
 use super::flight::FlightRecorder;
 use super::freezes::Freezes;
+use super::origin::{self, with_settings};
 use super::outputs::Outputs;
 use super::recorder::IfTaken;
-use super::summary_file::SummaryFile;
+use super::rewritten::Rewritten;
 use super::{PATIENCE, host, inspections};
-use crate::analysis::{Analysis, Figures};
+use crate::analysis::{Analysis, Figures, Summary};
 use crate::builder::BatchBuilder;
 use crate::groups::Groups;
-use crate::model::{Definition, Event, EventKind, Mark, Origin, WHOLE};
+use crate::metrics::{Exposition, Totals};
+use crate::model::{Definition, Event, EventKind, Mark, Origin, Table};
 use crate::recording::{Backlog, Drain};
 use crate::settings::{Config, Setting};
 use crate::sources::{Context, SourceEntry, Sources};
@@ -28,7 +30,7 @@ use crate::stacks::Watcher;
 use crate::{clock, diagnostics, os, recording, tunables};
 
 const HOST_CHECK_INTERVAL: Duration = Duration::from_secs(1);
-const SUMMARY_INTERVAL: Duration = Duration::from_secs(1);
+const REWRITE_INTERVAL: Duration = Duration::from_secs(1);
 /// Rings are drained more often, within these bounds, the faster they fill.
 const DRAIN_INTERVAL: std::ops::RangeInclusive<Duration> =
     Duration::from_millis(2)..=Duration::from_millis(100);
@@ -71,8 +73,11 @@ pub(super) struct Worker {
     flight_recorder: FlightRecorder,
     /// The count of tunable edits that has been published.
     tunable_edits: u32,
-    summary_file: Option<SummaryFile>,
-    last_summary: Instant,
+    summary_file: Option<Rewritten<Summary>>,
+    metrics: Option<(Rewritten<Exposition>, Totals)>,
+    last_rewrite: Instant,
+    /// By surface.
+    windows_px: Table<u32, [u32; 2], 16>,
 }
 
 impl Worker {
@@ -80,15 +85,8 @@ impl Worker {
         let drain = backlog.map(Drain::new);
         let context = Context::new(&settings, controls.in_app);
         let config = Arc::new(Config::with(&settings));
-        let unix_ns = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64;
         let mut builder = BatchBuilder::new(time_ns);
-        let origin = Origin {
-            pid: context.own_pid.unwrap_or(WHOLE),
-            app: context.own_pid.and_then(|pid| context.process_name(pid)).unwrap_or_default(),
-            start_ns: time_ns,
-            start_unix_ns: unix_ns.saturating_sub(clock::now_ns().saturating_sub(time_ns)),
-            ..Origin::default()
-        };
+        let origin = origin::at_start(&context, time_ns);
         builder.define(Definition::Origin(with_settings(origin, &config)));
         let mut worker = Self {
             drain,
@@ -106,7 +104,9 @@ impl Worker {
             flight_recorder: FlightRecorder::default(),
             tunable_edits: 0,
             summary_file: None,
-            last_summary: Instant::now(),
+            metrics: None,
+            last_rewrite: Instant::now(),
+            windows_px: Table::default(),
             config,
             controls,
         };
@@ -162,6 +162,10 @@ impl Worker {
         if let Some(file) = self.summary_file {
             file.finish(self.analysis.summary());
         }
+        if let Some((file, mut totals)) = self.metrics {
+            totals.end(&self.analysis);
+            file.finish(Exposition::of_app(&totals, &self.analysis));
+        }
         self.outputs.finish();
         self.flight_recorder.finish(&self.analysis, &self.config);
         self.sources.stop();
@@ -190,6 +194,7 @@ impl Worker {
                 self.sources
                     .set_software_rendered(self.builder.catalog().origin.is_software_rendered());
             }
+            Command::Window { surface, size_px } => _ = self.windows_px.set(surface, &size_px),
             Command::Derive(derived) => self.analysis.derive(derived),
             Command::ResetStatistics(time_ns) => {
                 self.builder.event(Event::instant(EventKind::StatisticsReset, time_ns, ""));
@@ -217,11 +222,16 @@ impl Worker {
             Setting::CounterGroup(group) => self.sources.select_counter_group(group),
             Setting::Groups(Some(path)) => load_derived_counters(path, self.controls.clone()),
             Setting::Summary(Some(path)) => {
-                self.summary_file = SummaryFile::start(path)
-                    .inspect_err(|error| {
-                        crate::run_watcher::refuse(format_args!("no summary: {error}"))
-                    })
-                    .ok();
+                self.summary_file = Rewritten::start(path, "summary", |it| it.to_json() + "\n");
+            }
+            Setting::Metrics(path) => {
+                if let Some((file, mut totals)) = self.metrics.take() {
+                    // Or the file would pass for that of an app that has died.
+                    totals.end(&self.analysis);
+                    file.offer(Exposition::of_app(&totals, &self.analysis));
+                }
+                let file = path.and_then(|it| Rewritten::start(it, "metrics", Exposition::text));
+                self.metrics = file.map(|file| (file, Totals::default()));
             }
             Setting::Stacks(mode) => self.watcher.iter().for_each(|it| it.set_mode(mode)),
             Setting::Summary(None) => self.summary_file = None,
@@ -273,6 +283,13 @@ impl Worker {
                 &mut self.builder,
             );
         }
+        let surface = self.analysis.liveliest_surface();
+        let window_px = surface.and_then(|it| self.windows_px.get(&it));
+        if let Some(&window_px) = window_px.or(self.windows_px.values().next())
+            && window_px != self.builder.catalog().origin.window_px
+        {
+            self.amend_origin(|origin| Origin { window_px, ..origin });
+        }
         let batch = Arc::new(self.builder.finish(clock::now_ns()));
         self.analysis.push(&batch);
         self.sources.observe(&batch, &self.builder, self.analysis.render_thread());
@@ -290,19 +307,15 @@ impl Worker {
             self.builder.event(Freezes::announce(freeze));
             self.flight_recorder.save_freeze(freeze, &self.config);
         }
-        if let Some(file) = &self.summary_file
-            && self.last_summary.elapsed() + self.config.period_ms / 2 >= SUMMARY_INTERVAL
-        {
-            file.offer(self.analysis.summary());
-            self.last_summary = Instant::now();
+        self.metrics.iter_mut().for_each(|(_, totals)| totals.push(&batch, &self.analysis));
+        if self.last_rewrite.elapsed() + self.config.period_ms / 2 >= REWRITE_INTERVAL {
+            self.last_rewrite = Instant::now();
+            self.summary_file.iter().for_each(|file| file.offer(self.analysis.summary()));
+            if let Some((file, totals)) = &self.metrics {
+                file.offer(Exposition::of_app(totals, &self.analysis));
+            }
         }
     }
-}
-
-fn with_settings(origin: Origin, config: &Config) -> Origin {
-    let [period_ns, budget_ns] =
-        [config.period_ms, config.budget_ms.unwrap_or_default()].map(|it| it.as_nanos() as u64);
-    Origin { period_ns, budget_ns, ..origin }
 }
 
 /// On a thread of its own, since a disk can stall.

@@ -7,6 +7,7 @@ use std::time::Duration;
 use crate::address::Address;
 use crate::display::{Corner, HudSize, Panel, Taking, View};
 use crate::groups::MAX_HARDWARE_GROUP;
+use crate::model::MAX_TEXT_BYTES;
 use crate::parse::{choice, number, number_or_auto, off_or, off_or_path, path, switch};
 
 /// Which hooked GL calls become spans. Each includes those before it.
@@ -141,6 +142,10 @@ settings! {
     Blocks blocks: bool = "on", Network, switch;
     /// the [summary](overlay.md#the-summary), replaced about once a second and at exit
     Summary summary: Option<PathBuf> = "off", App, off_or_path;
+    /// [Prometheus text](metrics.md), replaced about once a second and at exit
+    Metrics metrics: Option<PathBuf> = "off", App, off_or_path;
+    /// your name for this run, such as a commit, in [comparisons](compare.md) and metrics
+    Label label: String = "", Network, short_text;
     /// which [GL calls](driver-calls.md) become spans
     DriverCalls driver_calls: DriverCalls = "expensive", Network, |text| choice(text,
         &[("off", DriverCalls::Off), ("expensive", DriverCalls::Expensive), ("all", DriverCalls::All)]);
@@ -212,6 +217,11 @@ fn corner(text: &str) -> Result<Corner, String> {
         ("bottom-right", corner(true, true)),
     ];
     choice(text, &corners)
+}
+
+fn short_text(text: &str) -> Result<String, String> {
+    let is_short = text.len() <= MAX_TEXT_BYTES;
+    is_short.then(|| text.into()).ok_or_else(|| format!("at most {MAX_TEXT_BYTES} bytes of text"))
 }
 
 fn matrix_or_auto(text: &str) -> Result<Option<[f32; 6]>, String> {

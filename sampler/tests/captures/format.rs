@@ -222,7 +222,13 @@ fn a_version_1_capture_still_opens() {
     let (batches, warnings) = read(include_bytes!("version-1.tsc")).unwrap();
     assert_eq!(warnings, [""; 0]);
     assert_eq!(without_definitions(&batches), without_definitions(&sample::batches()));
-    assert_eq!(catalog_of(&batches), catalog_of(&sample::batches()));
+    let mut expected = sample::batches();
+    let tilescope_sampler::model::Definition::Origin(origin) = &mut expected[0].definitions[0]
+    else {
+        panic!()
+    };
+    (origin.build_id, origin.window_px, origin.board, origin.label) = Default::default();
+    assert_eq!(catalog_of(&batches), catalog_of(&expected));
 }
 
 #[test]

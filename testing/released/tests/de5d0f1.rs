@@ -132,3 +132,32 @@ fn the_group_files_open_whole() {
     assert_eq!(group.counters, ["Größe je Bild", "frames/FPS"]);
     assert_eq!([&toml.pinned[..], &toml.graphed[..]], [["Größe je Bild"], ["frames/Frame time"]]);
 }
+
+#[test]
+fn the_capture_and_its_summary_compare_with_a_new_run_and_its_groups_reach_budgets() {
+    let [new, summary] = ["new.tsc", "old.json"].map(installed::scratch);
+    _ = std::fs::remove_file(&new);
+    std::fs::write(&summary, old_json()[1].to_string()).unwrap();
+    let mut app = Command::new(prefix().join("bin/tilescope-demo"));
+    output_of(
+        app.args(["--headless", "--frames", "10"])
+            .env("TILESCOPE", format!("record={}", new.display())),
+    );
+    for old in [file("run.tsc"), summary] {
+        let mut compare = Command::new(prefix().join("bin/tilescope"));
+        let found =
+            &json_lines(&output_of(compare.arg("compare").args([&old, &new]).arg("--json")))[0];
+        let mut figures = found["figures"].as_array().unwrap().iter();
+        assert_eq!(figures.find(|it| it["name"] == "fps").unwrap()["before"], old_json()[1]["fps"]);
+        assert!(
+            found["warnings"].to_string().contains("build id, window"),
+            "{}",
+            found["warnings"]
+        );
+    }
+    let groups = file("groups.csv");
+    tilescope(
+        "report",
+        &["--groups", groups.to_str().unwrap(), "--min", "counters.Größe je Bild.mean=0"],
+    );
+}

@@ -2,18 +2,19 @@
 
 mod counters;
 mod definitions;
-mod output;
 mod sheet;
 mod tables;
 mod trace;
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use tilescope_sampler::model::{Catalog, EventKind, Role, WHOLE};
 
 use self::sheet::Sheet;
+use super::derived::GroupFile;
 use super::input::{Input, Pass, Piece};
+use super::output;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -25,6 +26,8 @@ pub struct Arguments {
     /// Where to write, instead of standard output
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
+    #[command(flatten)]
+    groups: GroupFile,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -51,12 +54,19 @@ enum Kind {
 
 type Rows = fn(&mut Sheet<'_>, &Piece<'_>) -> std::io::Result<()>;
 
-pub fn run(Arguments { input, what, output }: &Arguments) -> Result<()> {
+pub fn run(Arguments { input, what, output, groups }: &Arguments) -> Result<()> {
+    let has_columns = matches!(what, Kind::Counters | Kind::UserCounters);
+    ensure!(has_columns || groups.groups.is_none(), "--groups is for counters and user-counters");
+    let derived = groups.derived()?;
     output::write(output.as_deref(), |out| {
         let (header, rows): (&str, Rows) = match what {
             Kind::Trace => return trace::write(input, out),
-            Kind::Counters => return counters::write(input, counters::Whose::Sources, out),
-            Kind::UserCounters => return counters::write(input, counters::Whose::App, out),
+            Kind::Counters => {
+                return counters::write(input, counters::Whose::Sources, &derived, out);
+            }
+            Kind::UserCounters => {
+                return counters::write(input, counters::Whose::App, &derived, out);
+            }
             Kind::Raw => (tables::RAW, tables::raw),
             Kind::Marks => (tables::MARKS, tables::marks),
             Kind::UserTiming => (tables::USER_TIMING, tables::user_timing),

@@ -6,7 +6,7 @@ use crate::model::{Catalog, Counter, CounterId, CounterInfo, Frame, Partial, Rol
 
 pub const SOURCE: &str = "frames";
 /// Above those that a sampler gives out.
-const FPS_ID: CounterId = CounterId::MAX - 15;
+pub const FPS_ID: CounterId = CounterId::MAX - 15;
 const PARTIAL: &str =
     "Per frame, and at least this: the app makes calls whose work cannot be counted";
 

@@ -84,6 +84,8 @@ impl Cause {
     }
 }
 
+pub const CAUSES: [Cause; 9] = Cause::ALL;
+
 /// Its key in JSON. Not a method, as those are a stable interface.
 pub fn cause_key(cause: Cause) -> &'static str {
     cause.words()[0]

@@ -16,7 +16,7 @@ pub use culprit::Culprit;
 use freeze::FREEZE_MS;
 pub(super) use freeze::freeze;
 use log::Log;
-pub use log::{Cause, Hitch, HitchGroup, MAX_WORST_HITCHES, cause_key};
+pub use log::{CAUSES, Cause, Hitch, HitchGroup, MAX_WORST_HITCHES, cause_key};
 pub(super) use surroundings::Surroundings;
 
 use super::trail::{Step, Trail, quantile};

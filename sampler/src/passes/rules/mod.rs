@@ -31,6 +31,10 @@ const RULES: [(&str, Rule, bool); 7] = [
     ("link-in-frame", link_in_frame::find, false),
 ];
 
+pub fn rule_names() -> impl Iterator<Item = &'static str> {
+    RULES.iter().map(|(name, ..)| *name)
+}
+
 /// What holds in every frame that can be judged, the dearest first.
 pub fn advise(
     inspection: &Inspection,

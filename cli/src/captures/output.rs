@@ -1,4 +1,4 @@
-//! Where an export goes. One that fails leaves an older file as it was.
+//! Where an export or a page goes. One that fails leaves an older file as it was.
 
 use std::fs::{File, Permissions};
 use std::io::{BufWriter, Write};
@@ -20,7 +20,7 @@ pub fn write(path: Option<&Path>, export: impl FnOnce(&mut dyn Write) -> Result<
         return buffered(File::create(typed).with_context(failure)?, export);
     }
     let holds_capture = matches!(capture::open(typed), Ok(_) | Err(capture::Error::Version(_)));
-    ensure!(!holds_capture, "{} is a capture, and an export would destroy it", typed.display());
+    ensure!(!holds_capture, "{} is a capture, and this would destroy it", typed.display());
 
     let path =
         typed.canonicalize().or_else(|_| std::path::absolute(typed)).with_context(failure)?;

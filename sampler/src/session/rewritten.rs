@@ -1,4 +1,4 @@
-//! Writes `summary=FILE` on its own thread, since a disk can stall.
+//! A file that is replaced again and again, on its own thread, since a disk can stall.
 
 use std::io::{self, Write as _};
 use std::os::unix::fs::{MetadataExt as _, PermissionsExt as _};
@@ -7,46 +7,58 @@ use std::path::{Path, PathBuf};
 use crossbeam_channel::{Receiver, Sender};
 
 use super::PATIENCE;
-use crate::analysis::Summary;
 use crate::os::Descriptor;
 use crate::{capture, diagnostics, os};
 
-pub(super) struct SummaryFile {
-    summaries: Sender<Summary>,
+type Text = Box<dyn FnOnce() -> String + Send>;
+
+pub(super) struct Rewritten<T> {
+    texts: Sender<Text>,
+    to_text: fn(&T) -> String,
     finished: Receiver<()>,
 }
 
-impl SummaryFile {
-    pub fn start(path: PathBuf) -> io::Result<Self> {
-        let (summaries, pending) = crossbeam_channel::bounded::<Summary>(1);
-        let (running, finished) = crossbeam_channel::bounded(0);
-        os::spawn("ts-summary", move || {
-            let _running = running;
-            let mut place =
-                Place { version: version_of(&path), refusal: why_precious(&path), path };
-            let mut has_warned = false;
-            for summary in pending {
-                if let Err(error) = place.write(&summary)
-                    && !std::mem::replace(&mut has_warned, true)
-                {
-                    let path = place.path.display();
-                    diagnostics::warn(format_args!("cannot write the summary to {path}: {error}"));
-                }
-            }
-        })?;
-        Ok(Self { summaries, finished })
+impl<T: Send + 'static> Rewritten<T> {
+    pub fn start(path: PathBuf, what: &'static str, to_text: fn(&T) -> String) -> Option<Self> {
+        let (texts, finished) = spawn_writer(path, what)?;
+        Some(Self { texts, to_text, finished })
     }
 
-    /// Skips this summary if the disk is still busy with the last.
-    pub fn offer(&self, summary: Summary) {
-        let _ = self.summaries.try_send(summary);
+    fn text(&self, content: T) -> Text {
+        let to_text = self.to_text;
+        Box::new(move || to_text(&content))
     }
 
-    pub fn finish(self, summary: Summary) {
-        let _ = self.summaries.send_timeout(summary, PATIENCE);
-        drop(self.summaries);
+    /// Skips this content if the disk is still busy with the last.
+    pub fn offer(&self, content: T) {
+        let _ = self.texts.try_send(self.text(content));
+    }
+
+    pub fn finish(self, content: T) {
+        let _ = self.texts.send_timeout(self.text(content), PATIENCE);
+        drop(self.texts);
         let _ = self.finished.recv_timeout(PATIENCE);
     }
+}
+
+fn spawn_writer(path: PathBuf, what: &'static str) -> Option<(Sender<Text>, Receiver<()>)> {
+    let (texts, pending) = crossbeam_channel::bounded::<Text>(1);
+    let (running, finished) = crossbeam_channel::bounded(0);
+    let write = move || {
+        let _running = running;
+        let mut place = Place { version: version_of(&path), refusal: why_precious(&path), path };
+        let mut has_warned = false;
+        for text in pending {
+            if let Err(error) = place.write(what, &text())
+                && !std::mem::replace(&mut has_warned, true)
+            {
+                let path = place.path.display();
+                diagnostics::warn(format_args!("cannot write the {what} to {path}: {error}"));
+            }
+        }
+    };
+    let refuse = |error| crate::run_watcher::refuse(format_args!("no {what}: {error}"));
+    os::spawn("ts-rewrite", write).map_err(refuse).ok().map(|_| (texts, finished))
 }
 
 /// Changes each time that a file is replaced.
@@ -76,37 +88,36 @@ struct Place {
 }
 
 impl Place {
-    fn write(&mut self, summary: &Summary) -> io::Result<()> {
+    fn write(&mut self, what: &str, text: &str) -> io::Result<()> {
         self.refusal.map_or(Ok(()), |why| Err(io::Error::other(why)))?;
         if version_of(&self.path).is_some_and(|now| Some(now) != self.version) {
             let own = self.path.with_extension(std::process::id().to_string());
             let own = own.with_added_extension(self.path.extension().unwrap_or_default());
             diagnostics::warn(format_args!(
-                "another process writes {} too, so this one's summary goes to {}; put %p in the name",
+                "another process writes {} too, so this one's {what} file is {}; put %p in the name",
                 self.path.display(),
                 own.display()
             ));
             self.path = own;
         }
-        self.version = replace(&self.path, summary)?;
+        self.version = replace(&self.path, text)?;
         Ok(())
     }
 }
 
 /// A reader sees the old file or the new, never a part.
-fn replace(path: &Path, summary: &Summary) -> io::Result<Option<Version>> {
+fn replace(path: &Path, text: &str) -> io::Result<Option<Version>> {
     // A rename would put a plain file in the place of a link, or of a device such as /dev/null.
     let path = &path.canonicalize().unwrap_or_else(|_| path.to_owned());
     if path.metadata().is_ok_and(|existing| !existing.is_file()) {
         return Err(io::Error::other("it is not a regular file"));
     }
-    let json = format!("{}\n", summary.to_json());
     let (file, staged) = tempfile::Builder::new()
         .prefix(".tilescope")
         .permissions(std::fs::Permissions::from_mode(0o666))
         .tempfile_in(path.parent().unwrap_or(path))?
         .into_parts();
-    (&Descriptor::new(file)).write_all(json.as_bytes())?;
+    (&Descriptor::new(file)).write_all(text.as_bytes())?;
     let version = version_of(&staged);
     staged.persist(path)?;
     Ok(version)
