@@ -83,7 +83,7 @@ verdicts: setup
 
 # Counts the false alarms and the finds of `tilescope compare`. It needs an otherwise idle machine.
 comparisons: setup
-	@scripts/install-packages xauth glmark2-es2-x11
+	@scripts/install-packages xauth
 	cargo build --locked --release -p tilescope-cli -p tilescope-preload --no-default-features
 	xvfb-run -a testing/comparisons/trial $(BUILT)/release/tilescope $(CARGO_TARGET_DIR)/comparisons $(ARGS)
 

@@ -152,3 +152,24 @@ fn a_run_counts_once_and_a_file_that_is_no_run_is_named() {
     Run::new(0, []).write(&tree, "none.tsc");
     assert_refused(tree.path(), "compare none.tsc before", "fewer than two frames");
 }
+
+#[test]
+fn fast_frames_show_a_slowdown_through_interference_and_jitter_is_no_gain() {
+    let (tree, mut dice) = (Tree::new(), Dice(6));
+    for index in 0..6 {
+        for (side, usual_ms) in [("before", 10.0), ("slower", 10.5)] {
+            // Another process holds up most frames, in every other run.
+            let mut run = Run::wandering(index, usual_ms, 200, &mut dice);
+            run.frames_ms[50..].iter_mut().for_each(|ms| *ms += 3.0 * (index % 2) as f64);
+            run.origin.start_unix_ns += u64::from(side == "slower") * 100_000_000_000;
+            run.write(&tree, &format!("{side}/{index}.tsc"));
+        }
+        Run::new(index, [10.0; 99]).write(&tree, &format!("paced/{index}.tsc"));
+        let jittery = [[9.5, 10.5].repeat(20), vec![10.0; 59]].concat();
+        Run::new(9 + index, jittery).write(&tree, &format!("jittery/{index}.tsc"));
+    }
+    let text = stdout(tree.path(), "compare before slower");
+    assert!(text.starts_with("Worse: the time of a fast frame rose"), "{text}");
+    let text = stdout(tree.path(), "compare paced jittery");
+    assert!(text.starts_with("Worse: the 99th percentile") && !text.contains("better"), "{text}");
+}

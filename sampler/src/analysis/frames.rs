@@ -76,17 +76,20 @@ impl FrameTimes {
     fn work_out_statistics(&self) -> FrameStatistics {
         let timed = self.histogram.len();
         let when_timed = |figure: &dyn Fn() -> f64| (timed > 0).then(figure);
-        let percentile_ms =
-            |quantile| to_ms(self.bucket_ns(self.histogram.value_at_quantile(quantile)));
         FrameStatistics {
             frames: self.presented,
             seconds: to_seconds(self.rate.total_ns),
             fps: self.rate.fps(),
-            p50_ms: when_timed(&|| percentile_ms(0.5)),
-            p99_ms: when_timed(&|| percentile_ms(0.99)),
+            p50_ms: self.percentile_ms(0.5),
+            p99_ms: self.percentile_ms(0.99),
             max_ms: when_timed(&|| to_ms(self.max_ns)),
             low_1pct_fps: when_timed(&|| self.slowest_fps(timed.div_ceil(100))),
         }
+    }
+
+    pub fn percentile_ms(&self, quantile: f64) -> Option<f64> {
+        (!self.histogram.is_empty())
+            .then(|| to_ms(self.bucket_ns(self.histogram.value_at_quantile(quantile))))
     }
 
     fn bucket_ns(&self, steps: u64) -> u64 {

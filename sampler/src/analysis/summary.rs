@@ -57,6 +57,7 @@ pub struct Summary {
     origin: Provenance,
     counters: Vec<RunCounter>,
     stretches_fps: Vec<f64>,
+    fast_frame_ms: Option<f64>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -93,7 +94,14 @@ impl Analysis {
         let device = load.device.and_then(|id| self.catalog.devices.get(&id));
         let mut absent = load.absent();
         if frames.fps.is_none() {
-            for key in ["fps", "low_1pct_fps", "frame_ms.p50", "frame_ms.p99", "frame_ms.max"] {
+            for key in [
+                "fps",
+                "low_1pct_fps",
+                "frame_ms.p50",
+                "frame_ms.p99",
+                "frame_ms.max",
+                "fast_frame_ms",
+            ] {
                 absent.insert(key.into(), "fewer than two frames were presented".into());
             }
         }
@@ -178,6 +186,7 @@ impl Analysis {
             frame_report,
             origin,
             counters: self.run_counters(&[]).into_iter().flatten().collect(),
+            fast_frame_ms: surface.and_then(|it| it.run.percentile_ms(0.1)),
             stretches_fps: surface.map(|it| it.stretches.rates_fps()).unwrap_or_default(),
         }
     }

@@ -135,7 +135,7 @@ impl fmt::Display for Comparison {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(out, "{}\n{}", printable(&self.sentence), printable(&self.basis()))?;
         write_table(out, "Moved", &self.moved())?;
-        write_table(out, "Not told from noise", &self.unmoved())?;
+        write_table(out, "No clear change", &self.unmoved())?;
         for (title, items) in [("Came", &self.came), ("Went", &self.went)] {
             for (index, item) in items.iter().enumerate() {
                 let title = if index == 0 { format!("\n{title}") } else { "    ".into() };

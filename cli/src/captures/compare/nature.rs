@@ -47,7 +47,9 @@ impl Nature {
                 (None, Total, false)
             }
             ("blocks", "per_frame") => (None, Mean, true),
-            ("frame_ms" | "load_pct" | "blocks" | "hitches", _) => (rise, Mean, true),
+            ("frame_ms" | "fast_frame_ms" | "load_pct" | "blocks" | "hitches", _) => {
+                (rise, Mean, true)
+            }
             ("account_ms", "sleeping" | "display_wait" | "remainder") => (None, Mean, false),
             ("account_ms", last) => (rise, Mean, ["app_cpu", "driver"].contains(&last)),
             ("passes", last) => {

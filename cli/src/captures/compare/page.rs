@@ -49,7 +49,7 @@ pub fn page(comparison: &Comparison, sides: &[Side; 2]) -> Page {
             ..Section::new("What moved")
         },
         sections::what_to_change(&after.facts),
-        Section { shifts: shifts(&comparison.unmoved()), ..Section::new("Not told from noise") },
+        Section { shifts: shifts(&comparison.unmoved()), ..Section::new("No clear change") },
     ];
     all.extend(graphs::sections(&subjects));
     for mut section in sections::details(&after.facts) {

@@ -77,10 +77,10 @@ impl<'a> Stretches<'a> {
         }
     }
 
-    /// A summary has only its stretches' frame rates. The median is taken to be no steadier.
+    /// A summary has only its stretches' frame rates. Frame times are taken to be no steadier.
     fn noise_by_rates(&self, name: &str) -> Option<Noise> {
         let rates_fps = &self.run.facts.stretches_fps;
-        if !["fps", "active_fps", "frame_ms.p50"].contains(&name)
+        if !["fps", "active_fps", "frame_ms.p50", "fast_frame_ms"].contains(&name)
             || rates_fps.len() < LEAST_STRETCHES
         {
             return None;

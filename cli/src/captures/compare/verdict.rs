@@ -15,10 +15,14 @@ const LEAST_DIFFERENCES: [(&str, f64); 2] = [("ms", 0.002), ("%", 0.5)];
 /// An app that rests for this share of a run is judged by its rate while it draws.
 const RESTING_SHARE: f64 = 0.05;
 
+const MEDIAN: &str = "frame_ms.p50";
+const FAST: &str = "fast_frame_ms";
+
 /// After the frame rate, the first of these that has moved decides. A paced app's frames do not
 /// change, so the work in them counts too.
-const DECIDERS: [(&str, &str); 7] = [
-    ("frame_ms.p50", "the median frame time"),
+const DECIDERS: [(&str, &str); 8] = [
+    (MEDIAN, "the median frame time"),
+    (FAST, "the time of a fast frame"),
     ("frame_ms.p99", "the 99th percentile of frame times"),
     ("hitches.per_minute", "the number of hitches a minute"),
     ("load_pct.renderer", "the renderer's load"),
@@ -26,9 +30,9 @@ const DECIDERS: [(&str, &str); 7] = [
     ("load_pct.gpu", "the GPU's load"),
     ("counters.frames/CPU time.mean", "a frame's CPU time"),
 ];
-/// The rate and the median are nearly one test, and are what most changes are about.
-const PRIMARIES: usize = 2;
-const ABOUT_FRAMES: usize = 4;
+/// The first three are nearly one test, and are what most changes are about.
+const PRIMARIES: usize = 3;
+const ABOUT_FRAMES: usize = 5;
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -53,11 +57,15 @@ pub fn deciders(sides: &[Side; 2]) -> Vec<(&'static str, &'static str)> {
 /// Bonferroni's rule. Once the frames have changed, the rest need not prove again that something has.
 pub fn mark_moves(changes: &mut [Change], deciders: &[(&str, &str)], method: Method) {
     let least_pct = if method == Method::WithinRuns { LEAST_PCT_WITHIN_RUNS } else { LEAST_PCT };
+    // More jitter makes a paced app's fast frames faster, so they count only if the median goes along.
+    let median_pct =
+        changes.iter().find(|it| it.name == MEDIAN).and_then(|it| it.change_pct).unwrap_or(0.0);
     let moves = |change: &Change, risk: f64| {
         let least = LEAST_DIFFERENCES.iter().find(|it| it.0 == change.unit).map_or(0.0, |it| it.1);
         change.nature.is_listed
+            && (change.name != FAST || median_pct * change.difference().signum() >= LEAST_PCT)
             && change.size_pct() >= least_pct
-            && (change.difference().abs() >= least || change.name.starts_with("frame_ms."))
+            && (change.difference().abs() >= least || [MEDIAN, FAST].contains(&&*change.name))
             && change.is_beyond_noise(risk)
     };
     let rank = |change: &Change| deciders.iter().position(|(name, _)| *name == change.name);
