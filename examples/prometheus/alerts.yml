@@ -9,8 +9,9 @@ groups:
         annotations:
           summary: "{{ $labels.app }} on {{ $labels.instance }} has stopped reporting"
 
+      # Name the app that should always run, or a tool that was run once would set this off.
       - alert: AppEnded
-        expr: tilescope_running == 0
+        expr: tilescope_running{app="kiosk"} == 0
         for: 1m
         annotations:
           summary: "{{ $labels.app }} on {{ $labels.instance }} has ended"

@@ -55,6 +55,7 @@ pub struct Hitches {
     pub stack: Vec<String>,
     pub sources: Vec<Option<String>>,
     pub evidence: Vec<String>,
+    pub is_ongoing: bool,
 }
 
 impl Hitches {
@@ -78,6 +79,11 @@ impl Hitches {
 }
 
 impl Facts {
+    /// The frame that had still not ended when the run did.
+    pub fn last_freeze(&self) -> Option<&Hitches> {
+        self.hitches.iter().find(|it| it.is_ongoing)
+    }
+
     /// What it was made with and on, for people.
     pub fn conditions(&self) -> [(&'static str, Option<String>); 7] {
         let origin = self.origin.clone();

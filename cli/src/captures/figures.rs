@@ -13,12 +13,15 @@ use super::facts::{Facts, Hitches};
 
 const NOT_IN_SUMMARY: &str = "this summary is of a version that lacks it";
 
+/// The end of a name, and what one entry of a list adds to that figure.
+type Key<Entry, Part> = (&'static str, fn(&Entry) -> Part);
+
 #[derive(Clone)]
 pub struct Figure {
     /// Or why there is none.
     pub value: Result<f64, String>,
     pub unit: String,
-    /// For a figure that counts rare events, what one of them adds to it. Else 0.
+    /// For a figure that rests on rare events, its value over their number. Else 0.
     pub per_event: f64,
 }
 
@@ -100,7 +103,7 @@ impl Figures {
             for (key, value, per_event) in [
                 ("count", count, 1.0),
                 ("per_minute", count * per_minute, per_minute),
-                ("worst_ms", worst_ms, 0.0),
+                ("worst_ms", worst_ms, worst_ms / count.max(1.0)),
             ] {
                 let name =
                     cause.map_or(format!("hitches.{key}"), |it| format!("hitches.{it}.{key}"));
@@ -122,7 +125,7 @@ impl Figures {
         for label in facts.passes.iter().map(|it| Some(&*it.label)).chain([None]) {
             let passes =
                 || facts.passes.iter().filter(|it| label.is_none_or(|label| it.label == label));
-            let keys: [(_, fn(&Pass) -> u64); 4] = [
+            let keys: [Key<Pass, u64>; 4] = [
                 ("count", |_| 1),
                 ("traffic_bytes", |it| it.traffic_bytes),
                 ("draws", |it| it.draws),
@@ -136,7 +139,7 @@ impl Figures {
         for rule in rule_names().map(Some).chain([None]) {
             let advice =
                 || facts.advice.iter().filter(|it| rule.is_none_or(|rule| it.rule == rule));
-            let keys: [(_, fn(&Advice) -> f64); 3] = [
+            let keys: [Key<Advice, f64>; 3] = [
                 ("count", |_| 1.0),
                 ("bytes_per_frame", |it| it.bytes_per_frame as f64),
                 ("ms_per_frame", |it| it.ms_per_frame.unwrap_or(0.0)),

@@ -137,6 +137,8 @@ fn a_run_counts_once_and_a_file_that_is_no_run_is_named() {
     let tree = sides(0.0, &mut Dice(5));
     let summary = stdout(tree.path(), "report before/0.tsc --json");
     tree.write("before/0.json", format!("\u{feff}{summary}\r\n"));
+    tree.write("before/0.tsc.html", "<p>");
+    tree.write("before/trace.json", "{}");
     tree.write("before/notes.txt", "The baseline.");
     let (_, found, said) = attempt(tree.path(), "compare before after --json");
     assert_eq!(json(&found)["before"].as_array().unwrap().len(), 6);
@@ -172,4 +174,42 @@ fn fast_frames_show_a_slowdown_through_interference_and_jitter_is_no_gain() {
     assert!(text.starts_with("Worse: the time of a fast frame rose"), "{text}");
     let text = stdout(tree.path(), "compare paced jittery");
     assert!(text.starts_with("Worse: the 99th percentile") && !text.contains("better"), "{text}");
+}
+
+#[test]
+fn one_wild_run_hides_no_slowdown_and_a_gate_in_doubt_says_so() {
+    let tree = Tree::new();
+    for (index, after_ms) in (0..).zip([20.0, 20.1, 80.0, 20.2, 19.9]) {
+        Run::new(index, [10.0 + 0.01 * index as f64; 50])
+            .write(&tree, &format!("before/{index}.tsc"));
+        Run::new(9 + index, [after_ms; 50]).write(&tree, &format!("after/{index}.tsc"));
+    }
+    let gated = || attempt(tree.path(), "compare before after --fail-if-worse frame_ms.p50=3%");
+    let (status, text, _) = gated();
+    assert!(status == 1 && text.starts_with("Worse") && text.contains("+98."), "{text}");
+    std::fs::remove_file(tree.path().join("after/0.tsc")).unwrap();
+    let (status, _, said) = gated();
+    assert!(status == 0 && said.contains("but that may be noise"), "{said}");
+}
+
+#[test]
+fn one_hitch_tells_nothing_and_a_run_that_ends_frozen_fails_every_gate() {
+    let tree = Tree::new();
+    for (start_s, hitch_ms, name) in [(0, 10.0, "a.tsc"), (9, 30.0, "b.tsc")] {
+        let mut run = Run::new(start_s, [10.0; 200]);
+        run.frames_ms[100] = hitch_ms;
+        run.write(&tree, name);
+    }
+    stdout(tree.path(), "compare a.tsc b.tsc --fail-if-worse hitches.worst_ms=20%");
+    let mut frozen = json(&stdout(tree.path(), "report b.tsc --json"));
+    frozen["hitches"][0]["is_ongoing"] = true.into();
+    tree.write("frozen.json", frozen.to_string());
+    let (status, text, _) =
+        attempt(tree.path(), "compare a.tsc frozen.json --fail-if-worse fps=50%");
+    assert!(status == 1 && text.starts_with("Worse: 1 of 1 runs end in a freeze (CPU"), "{text}");
+    assert_refused(
+        tree.path(),
+        "compare a.tsc frozen.json --html frozen.json",
+        "could destroy a summary",
+    );
 }

@@ -161,13 +161,36 @@ fn the_server_has_the_board_and_tells_a_dead_app_while_a_client_stalls() {
     until("device_clock_hertz", "", 585e6);
     until("device_temperature_celsius", "", 47.5);
 
-    let _first = app::start(folder, "listen=auto");
+    let first = app::start(folder, "listen=auto");
     until("running", "", 1.0);
     let second = app::start(folder, "listen=auto");
     assert_promtool_accepts(&tree, &until("running", "#2", 1.0));
+    drop(first);
+    wait_for("only the second", || {
+        get(&address, "/metrics").filter(|it| it.matches("\ntilescope_running{").count() == 1)
+    });
+    until("running", "#2", 1.0);
     drop(second);
-    assert_eq!(value(&until("running", "#2", 0.0), "running", ""), Some(1.0));
+    until("running", "#2", 0.0);
     assert_eq!(get(&address, "/"), None);
     assert_refused(folder, &format!("serve --metrics {address}"), "cannot answer scrapes at");
     assert_refused(folder, "serve --metrics ./app.prom", "--set metrics=FILE");
+}
+
+#[test]
+fn an_app_that_starts_before_the_last_has_ended_leaves_one_file_that_says_it_runs() {
+    app::become_app_in_child();
+    let tree = Tree::new();
+    let folder = tree.path();
+    let started =
+        || value(&std::fs::read_to_string(folder.join("a.prom")).ok()?, "start_time_seconds", "");
+    let first = app::start(folder, "metrics=a.prom");
+    let first_s = wait_for("the first", started);
+    let _second = app::start(folder, "metrics=a.prom");
+    std::thread::sleep(std::time::Duration::from_secs(3));
+    drop(first);
+    wait_for("the second", || started().filter(|it| *it != first_s));
+    let files =
+        folder.read_dir().unwrap().filter(|it| it.as_ref().unwrap().path().extension().is_some());
+    assert_eq!(files.count(), 1);
 }

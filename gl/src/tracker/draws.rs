@@ -139,7 +139,7 @@ impl Tracker {
         let target = self.bindings.target_id.unwrap_or_else(|| self.look_up_target());
         let is_merged = !program.is_first && live::driver_calls() == DriverCalls::Expensive;
         if is_merged && self.spans.extend(site.name, [start.ticks, end_ticks], target, program.id) {
-            if start.uses & WATCHED == 0 && self.presents() {
+            if !self.is_watching() && !self.expects_first_draw && self.presents() {
                 let short_ticks = clock::ticks_per_ms() / PAUSES_PER_MS;
                 streak::begin(end_ticks, short_ticks, self.spans.longest_ticks().min(short_ticks));
             }

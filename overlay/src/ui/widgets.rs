@@ -270,6 +270,25 @@ impl Table {
     fn write(&self, ui: &Ui, row: Rect, column: usize, text: &str, color: Color32) {
         let cell = self.cell(row, column);
         let text = format::elided(text, ((cell.width() - 4.0) / theme::BODY_ADVANCE_PT) as usize);
+        let (left_pt, seen) =
+            (cell.right() - text_width_pt(format::columns(&text)), ui.clip_rect());
+        // Part of a number, at the edge of a table that scrolls, would pass for another number.
+        let cut_at =
+            |edge_pt: f32| column > 0 && (left_pt + 1.0..cell.right() - 1.0).contains(&edge_pt);
+        for (edge_pt, align) in
+            [(seen.left(), Align2::LEFT_CENTER), (seen.right(), Align2::RIGHT_CENTER)]
+        {
+            if cut_at(edge_pt) {
+                ui.painter().text(
+                    egui::pos2(edge_pt, cell.center().y),
+                    align,
+                    "…",
+                    theme::BODY,
+                    theme::FAINT,
+                );
+                return;
+            }
+        }
         let (at, align) = match column {
             0 => (cell.left_center() + vec2(3.0, 0.0), Align2::LEFT_CENTER),
             _ => (cell.right_center(), Align2::RIGHT_CENTER),

@@ -68,3 +68,19 @@ fn over_a_layered_egl_only_the_apps_calls_count_and_none_of_ours_follows_a_swap(
     assert_one_surface_has_all(&recorded);
     assert!(recorded.1.iter().all(|frame| frame.draws == 1));
 }
+
+#[test]
+fn draws_in_quick_succession_are_all_counted_and_all_inspected() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut app = Command::new(host("immediate", "immediate", &["-lEGL", "-lGL"]));
+    app.envs([("EGL_PLATFORM", "surfaceless"), ("TILESCOPE", "summary=a.json")]);
+    output_of(app.env("LD_PRELOAD", ours()).current_dir(&folder));
+    let summary: Value =
+        serde_json::from_slice(&std::fs::read(folder.path().join("a.json")).unwrap()).unwrap();
+    let mean = |name: &str| {
+        let mut counters = summary["counters"].as_array().unwrap().iter();
+        counters.find(|it| it["name"] == name).unwrap()["mean"].as_f64()
+    };
+    assert_eq!([mean("frames/Draw calls"), mean("frames/Vertices")], [Some(502.0), Some(500.0)]);
+    assert_eq!(summary["passes"][0]["draws"], 502);
+}

@@ -12,6 +12,18 @@ use crate::{capture, diagnostics, os};
 
 type Text = Box<dyn FnOnce() -> String + Send>;
 
+#[derive(Clone, Copy)]
+pub(super) enum Kind {
+    Summary,
+    Metrics,
+}
+
+impl Kind {
+    fn name(self) -> &'static str {
+        ["summary", "metrics"][self as usize]
+    }
+}
+
 pub(super) struct Rewritten<T> {
     texts: Sender<Text>,
     to_text: fn(&T) -> String,
@@ -19,8 +31,8 @@ pub(super) struct Rewritten<T> {
 }
 
 impl<T: Send + 'static> Rewritten<T> {
-    pub fn start(path: PathBuf, what: &'static str, to_text: fn(&T) -> String) -> Option<Self> {
-        let (texts, finished) = spawn_writer(path, what)?;
+    pub fn start(path: PathBuf, kind: Kind, to_text: fn(&T) -> String) -> Option<Self> {
+        let (texts, finished) = spawn_writer(path, kind)?;
         Some(Self { texts, to_text, finished })
     }
 
@@ -41,15 +53,15 @@ impl<T: Send + 'static> Rewritten<T> {
     }
 }
 
-fn spawn_writer(path: PathBuf, what: &'static str) -> Option<(Sender<Text>, Receiver<()>)> {
+fn spawn_writer(path: PathBuf, kind: Kind) -> Option<(Sender<Text>, Receiver<()>)> {
     let (texts, pending) = crossbeam_channel::bounded::<Text>(1);
-    let (running, finished) = crossbeam_channel::bounded(0);
+    let ((running, finished), what) = (crossbeam_channel::bounded(0), kind.name());
     let write = move || {
         let _running = running;
         let mut place = Place { version: version_of(&path), refusal: why_precious(&path), path };
         let mut has_warned = false;
         for text in pending {
-            if let Err(error) = place.write(what, &text())
+            if let Err(error) = place.write(kind, &text())
                 && !std::mem::replace(&mut has_warned, true)
             {
                 let path = place.path.display();
@@ -88,13 +100,20 @@ struct Place {
 }
 
 impl Place {
-    fn write(&mut self, what: &str, text: &str) -> io::Result<()> {
+    fn write(&mut self, kind: Kind, text: &str) -> io::Result<()> {
         self.refusal.map_or(Ok(()), |why| Err(io::Error::other(why)))?;
-        if version_of(&self.path).is_some_and(|now| Some(now) != self.version) {
+        let is_shared = version_of(&self.path).is_some_and(|now| Some(now) != self.version);
+        if is_shared && matches!(kind, Kind::Metrics) {
+            // It may be the same app, on its way out. A second file would stay, and hide this one's series.
+            crate::warn_once!(
+                "another process writes {} too; give each app its own",
+                self.path.display()
+            );
+        } else if is_shared {
             let own = self.path.with_extension(std::process::id().to_string());
             let own = own.with_added_extension(self.path.extension().unwrap_or_default());
             diagnostics::warn(format_args!(
-                "another process writes {} too, so this one's {what} file is {}; put %p in the name",
+                "another process writes {} too, so this one's summary goes to {}; put %p in the name",
                 self.path.display(),
                 own.display()
             ));

@@ -16,7 +16,7 @@ use super::freezes::Freezes;
 use super::origin::{self, with_settings};
 use super::outputs::Outputs;
 use super::recorder::IfTaken;
-use super::rewritten::Rewritten;
+use super::rewritten::{Kind, Rewritten};
 use super::{PATIENCE, host, inspections};
 use crate::analysis::{Analysis, Figures, Summary};
 use crate::builder::BatchBuilder;
@@ -222,7 +222,7 @@ impl Worker {
             Setting::CounterGroup(group) => self.sources.select_counter_group(group),
             Setting::Groups(Some(path)) => load_derived_counters(path, self.controls.clone()),
             Setting::Summary(Some(path)) => {
-                self.summary_file = Rewritten::start(path, "summary", |it| it.to_json() + "\n");
+                self.summary_file = Rewritten::start(path, Kind::Summary, |it| it.to_json() + "\n");
             }
             Setting::Metrics(path) => {
                 if let Some((file, mut totals)) = self.metrics.take() {
@@ -230,7 +230,8 @@ impl Worker {
                     totals.end(&self.analysis);
                     file.offer(Exposition::of_app(&totals, &self.analysis));
                 }
-                let file = path.and_then(|it| Rewritten::start(it, "metrics", Exposition::text));
+                let file =
+                    path.and_then(|it| Rewritten::start(it, Kind::Metrics, Exposition::text));
                 self.metrics = file.map(|file| (file, Totals::default()));
             }
             Setting::Stacks(mode) => self.watcher.iter().for_each(|it| it.set_mode(mode)),

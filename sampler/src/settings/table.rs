@@ -220,8 +220,8 @@ fn corner(text: &str) -> Result<Corner, String> {
 }
 
 fn short_text(text: &str) -> Result<String, String> {
-    let is_short = text.len() <= MAX_TEXT_BYTES;
-    is_short.then(|| text.into()).ok_or_else(|| format!("at most {MAX_TEXT_BYTES} bytes of text"))
+    let is_short = (1..=MAX_TEXT_BYTES).contains(&text.len());
+    is_short.then(|| text.into()).ok_or_else(|| format!("1 to {MAX_TEXT_BYTES} bytes of text"))
 }
 
 fn matrix_or_auto(text: &str) -> Result<Option<[f32; 6]>, String> {

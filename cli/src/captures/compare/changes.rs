@@ -6,9 +6,9 @@ use tilescope_sampler::groups::Derived;
 
 use super::nature::{Nature, Way};
 use super::sides::{Side, start_s};
-use super::statistics::{Noise, RISK, mean};
+use super::statistics::{Gap, Noise, RISK, mean};
 use super::stretches::Stretches;
-use crate::captures::figures::{Figure, amount};
+use crate::captures::figures::{Figure, amount, ends_of};
 
 /// With fewer, pairing costs more degrees of freedom than it is likely to gain.
 const LEAST_PAIRS: usize = 5;
@@ -58,6 +58,8 @@ pub struct Change {
     /// The wider counts.
     #[serde(skip)]
     noises: Vec<Noise>,
+    #[serde(skip)]
+    gap: Option<Gap>,
 }
 
 impl Change {
@@ -77,12 +79,24 @@ impl Change {
             .map_or("", |it| if it { "worse" } else { "better" })
     }
 
-    fn margin(&self, risk: f64) -> Option<f64> {
-        self.noises.iter().map(|noise| noise.margin(risk)).reduce(f64::max)
+    fn interval_at(&self, risk: f64) -> Option<[f64; 2]> {
+        let margin = self.noises.iter().map(|noise| noise.margin(risk)).reduce(f64::max)?;
+        // A cost cannot fall by more than it was.
+        let floor = if self.nature.worse.is_some() && self.before >= 0.0 && self.after >= 0.0 {
+            0.0 - self.before
+        } else {
+            f64::MIN
+        };
+        let [low, high] = [(self.difference() - margin).max(floor), self.difference() + margin];
+        Some(match self.gap.filter(|it| it.chance <= risk).map(|it| it.difference) {
+            Some(rise @ 0.0..) => [low.max(rise), high],
+            Some(fall) => [low, high.min(fall)],
+            None => [low, high],
+        })
     }
 
     pub fn is_beyond_noise(&self, risk: f64) -> bool {
-        self.margin(risk).is_some_and(|margin| self.difference().abs() > margin)
+        self.interval_at(risk).is_some_and(|[low, high]| low > 0.0 || high < 0.0)
     }
 
     /// The change and its interval for people, in percent where they can be.
@@ -110,7 +124,7 @@ pub fn changes(sides: &[Side; 2], method: Method, derived: &[Derived]) -> Result
     for side in sides.iter().filter(|_| method == Method::WithinRuns) {
         stretches.push(Stretches::read(side, derived)?);
     }
-    let change = |(name, Figure { unit, per_event, .. }): (&String, &Figure)| {
+    let change = |(name, Figure { unit, .. }): (&String, &Figure)| {
         let values = |side: &Side| {
             side.runs.iter().map(|it| it.figures.value(name)).collect::<Option<Vec<_>>>()
         };
@@ -133,9 +147,10 @@ pub fn changes(sides: &[Side; 2], method: Method, derived: &[Derived]) -> Result
             }
         };
         let mut noises = Vec::from_iter(noise);
-        if *per_event > 0.0 {
+        if ends_of(name).0 == "hitches" {
             noises.push(noise_of_counting(sides, name));
         }
+        let gap = Gap::between(&before, &after);
         let (before, after) = (mean(&before), mean(&after));
         let pct =
             |difference: f64| Some(100.0 * difference / before.abs()).filter(|it| it.is_finite());
@@ -154,9 +169,9 @@ pub fn changes(sides: &[Side; 2], method: Method, derived: &[Derived]) -> Result
             has_moved: false,
             nature,
             noises,
+            gap,
         };
-        change.interval =
-            change.margin(RISK).map(|margin| [after - before - margin, after - before + margin]);
+        change.interval = change.interval_at(RISK);
         change.interval_pct = change.interval.and_then(|[low, high]| Some([pct(low)?, pct(high)?]));
         Some(change)
     };

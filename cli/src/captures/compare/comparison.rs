@@ -9,7 +9,7 @@ use tilescope_sampler::diagnostics::printable;
 use tilescope_sampler::groups::Derived;
 
 use super::changes::{self, Change, Method};
-use super::gates::Gate;
+use super::gates::{Finding, Gate};
 use super::sides::Side;
 use super::statistics::RISK;
 use super::turnover::{self, Item};
@@ -50,8 +50,20 @@ impl Comparison {
         let (method, deciders) = (Method::of(sides), verdict::deciders(sides));
         let mut figures = changes::changes(sides, method, derived)?;
         verdict::mark_moves(&mut figures, &deciders, method);
-        let (verdict, sentence) = verdict::judge(&figures, &deciders, method);
-        let failures = gates.iter().filter_map(|it| it.failure(sides, &figures).transpose());
+        let (mut failures, mut warnings) = (Vec::new(), warnings(sides, method));
+        let freeze = verdict::new_freeze(sides);
+        failures.extend(freeze.clone().filter(|_| !gates.is_empty()));
+        let (verdict, sentence) = match freeze {
+            Some(freeze) => (Verdict::Worse, format!("Worse: {freeze}.")),
+            None => verdict::judge(&figures, &deciders, method),
+        };
+        for gate in gates {
+            match gate.check(sides, &figures)? {
+                Some(Finding::Failure(text)) => failures.push(text),
+                Some(Finding::Doubt(text)) => warnings.push(text),
+                None => {}
+            }
+        }
         let [before, after] = sides.each_ref().map(|side| {
             Vec::from_iter(side.runs.iter().map(|run| RunEntry {
                 file: run.name.clone(),
@@ -70,8 +82,8 @@ impl Comparison {
             after,
             came: turnover::only_in(&sides[1], &sides[0]),
             went: turnover::only_in(&sides[0], &sides[1]),
-            warnings: warnings(sides, method),
-            failures: failures.collect::<Result<_>>()?,
+            warnings,
+            failures,
             figures,
             deciders: deciders.iter().map(|(name, _)| *name).collect(),
         })

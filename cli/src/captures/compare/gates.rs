@@ -15,6 +15,12 @@ pub struct Gate {
     limit_pct: f64,
 }
 
+pub enum Finding {
+    Failure(String),
+    /// It is over its limit, but that may be noise.
+    Doubt(String),
+}
+
 impl Gate {
     pub fn parse(text: &str) -> Result<Self, &'static str> {
         let gate = text.rsplit_once('=').and_then(|(figure, limit)| {
@@ -27,17 +33,17 @@ impl Gate {
         gate.ok_or("use a figure and a percentage, such as frame_ms.p99=5%")
     }
 
-    /// A sentence if it fails. A figure that a run lacks fails it.
-    pub fn failure(&self, sides: &[Side; 2], changes: &[Change]) -> Result<Option<String>> {
+    /// A figure that a run lacks fails it.
+    pub fn check(&self, sides: &[Side; 2], changes: &[Change]) -> Result<Option<Finding>> {
         let mut names = Vec::new();
         for run in sides.iter().flat_map(|it| &it.runs) {
             match run.figures.find(&self.figure) {
                 Ok((name, Ok(_))) => names.push(name),
                 Ok((name, Err(why))) => {
-                    return Ok(Some(format!(
+                    return Ok(Some(Finding::Failure(format!(
                         "{name} has a gate but was not measured in {}: {why}",
                         run.name
-                    )));
+                    ))));
                 }
                 Err(error) => return Err(error.context(format!("in {}", run.name))),
             }
@@ -66,11 +72,16 @@ impl Gate {
         }
         let [size, interval] = change.texts();
         let failure = format!("{name} is worse by more than {} %: {size}", self.limit_pct);
-        Ok(match change.interval {
-            Some(_) => change.is_beyond_noise(RISK).then(|| format!("{failure} ({interval})")),
-            None => Some(format!(
+        Ok(Some(match change.interval {
+            Some(_) if change.is_beyond_noise(RISK) => {
+                Finding::Failure(format!("{failure} ({interval})"))
+            }
+            Some(_) => Finding::Doubt(format!(
+                "{failure}, but that may be noise ({interval}), so its gate passes. More runs would tell."
+            )),
+            None => Finding::Failure(format!(
                 "{failure}, and these files cannot show that it is noise; give captures, or more runs"
             )),
-        })
+        }))
     }
 }

@@ -75,7 +75,7 @@ fn of_counter(name: &str, unit: &str) -> (Option<Way>, bool) {
         ("frames", name) if name.starts_with("FPS.") => (Some(Way::Fall), false),
         ("frames", name) => (Some(Way::Rise), !name.starts_with("Frame time.")),
         (scope, name) => {
-            (is_cost.then_some(Way::Rise), scope != "system" && !name.contains(" load."))
+            (is_cost.then_some(Way::Rise), scope != "system" && !name.contains(" load"))
         }
     }
 }

@@ -85,7 +85,10 @@ impl Side {
         let (mut captures, mut summaries) = (BTreeMap::<_, Vec<PathBuf>>::new(), Vec::new());
         for (index, (path, is_in_folder)) in files(paths)?.into_iter().enumerate() {
             let name = path.file_name().unwrap_or_default().to_string_lossy();
-            let may_be_other = is_in_folder && !name.contains(".tsc") && !name.ends_with(".json");
+            // `tilescope run` empties a summary, and an app that fails leaves it so.
+            let is_emptied =
+                name.ends_with(".json") && path.metadata().is_ok_and(|it| it.len() == 0);
+            let may_be_other = is_in_folder && !name.ends_with(".tsc") && !is_emptied;
             match identify(&path) {
                 Ok(Found::Capture(run)) => captures.entry(run.ok_or(index)).or_default().push(path),
                 Ok(Found::Summary(json)) => summaries.push((path.display().to_string(), json)),

@@ -57,6 +57,32 @@ impl Noise {
     }
 }
 
+/// All of one side's values lie beyond all of the other's. One wild run widens a t interval without
+/// limit, but cannot undo this.
+#[derive(Clone, Copy)]
+pub struct Gap {
+    /// From the nearest value before to the nearest after.
+    pub difference: f64,
+    /// The chance of such an order, if the sides were alike.
+    pub chance: f64,
+}
+
+impl Gap {
+    pub fn between(before: &[f64], after: &[f64]) -> Option<Self> {
+        let ends = |values: &[f64]| {
+            values.iter().fold([f64::MAX, f64::MIN], |[a, b], it| [it.min(a), it.max(b)])
+        };
+        let ([before_low, before_high], [after_low, after_high]) = (ends(before), ends(after));
+        let (rise, fall) = (after_low - before_high, after_high - before_low);
+        let orders = statrs::function::factorial::binomial(
+            (before.len() + after.len()) as u64,
+            before.len() as u64,
+        );
+        let difference = (rise > 0.0).then_some(rise).or((fall < 0.0).then_some(fall))?;
+        Some(Self { difference, chance: 2.0 / orders })
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -9,6 +9,8 @@ use crate::captures::facts::Facts;
 
 /// If both sides had a kind of hitch as often, one would have all of this many once in 100 times.
 const LEAST_SURE_HITCHES: u64 = 8;
+/// The same for every run of one side, and none of the other.
+const LEAST_SURE_RUNS: usize = 5;
 const MOST_LISTED: usize = 40;
 
 #[derive(Serialize)]
@@ -79,7 +81,10 @@ pub fn only_in(side: &Side, other: &Side) -> Vec<Item> {
             && (was_inspected || ["hitch", "block"].contains(&key.0))
     });
     let mut items = Vec::from_iter(own.map(|((kind, _), it)| {
-        let is_sure = kind != "hitch" || it.is_regular || it.hitches >= LEAST_SURE_HITCHES;
+        let is_sure = kind != "hitch"
+            || it.is_regular
+            || it.hitches >= LEAST_SURE_HITCHES
+            || it.runs == side.runs.len() && it.runs.min(other.runs.len()) >= LEAST_SURE_RUNS;
         let text = if kind == "hitch" { format!("{} × {}", it.hitches, it.text) } else { it.text };
         Item { kind, text, is_sure }
     }));

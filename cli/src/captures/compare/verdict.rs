@@ -84,6 +84,20 @@ pub fn mark_moves(changes: &mut [Change], deciders: &[(&str, &str)], method: Met
     }
 }
 
+/// A run's figures end at its last frame, so none of them shows this.
+pub fn new_freeze([before, after]: &[Side; 2]) -> Option<String> {
+    let freezes = Vec::from_iter(after.runs.iter().filter_map(|it| it.facts.last_freeze()));
+    let is_new = before.runs.iter().all(|it| it.facts.last_freeze().is_none());
+    (is_new && 2 * freezes.len() >= after.runs.len()).then(|| {
+        format!(
+            "{} of {} runs end in a freeze ({})",
+            freezes.len(),
+            after.runs.len(),
+            freezes[0].place()
+        )
+    })
+}
+
 fn clause((change, words): (&Change, &str)) -> String {
     let way = if change.difference() > 0.0 { "rose" } else { "fell" };
     let by = change

@@ -60,6 +60,9 @@ pub fn warnings(sides: &[Side; 2], method: Method) -> Vec<String> {
     if before_s.max(after_s) > LENGTH_RATIO * before_s.min(after_s) {
         all.push(format!("A run lasts {before_s:.1} s before and {after_s:.1} s after, so they may cover different work."));
     }
+    if let Some(run) = runs().find(|it| it.facts.last_freeze().is_some()) {
+        all.push(format!("{} ends in a freeze, and its frame times end before that.", run.name));
+    }
     if let Some(run) = runs().find(|it| it.facts.dropped_events > 0) {
         all.push(format!("{} has lost data, so its counts may be too low.", run.name));
     }

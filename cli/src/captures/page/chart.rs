@@ -83,7 +83,7 @@ impl Axis {
                 .collect();
         }
         let all = Vec::from_iter(round_values().filter(is_inside));
-        let has_room = all.len() <= 7;
+        let has_room = all.len() <= 9;
         all.into_iter()
             .filter(|it| has_room || (it.log10() - it.log10().round()).abs() < 1e-9)
             .collect()

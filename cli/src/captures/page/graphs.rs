@@ -95,6 +95,11 @@ fn frame_times(courses: &[(&Subject<'_>, &Course)]) -> Option<Chart> {
 
 /// One chart for a single run, and one for each load where two are compared.
 fn loads(courses: &[(&Subject<'_>, &Course)]) -> Vec<Chart> {
+    let envelopes = courses
+        .iter()
+        .flat_map(|(_, it)| it.loads_pct.iter().map(|it| &it.1).chain([&it.frames.cpu_pct]));
+    let highest_pct =
+        envelopes.flat_map(|it| &it.columns).map(|it| it.max).fold(1.0, f64::max).min(100.0);
     let mut charts = BTreeMap::new();
     for (subject, course) in courses {
         let engines =
@@ -107,7 +112,7 @@ fn loads(courses: &[(&Subject<'_>, &Course)]) -> Vec<Chart> {
             };
             let chart =
                 charts.entry((key == "cpu" && courses.len() > 1, y_title.clone())).or_insert_with(
-                    || Chart::new((TIME, time_axis(courses)), (&y_title, Axis::up_to(100.0))),
+                    || Chart::new((TIME, time_axis(courses)), (&y_title, Axis::up_to(highest_pct))),
                 );
             draw(chart, label, colour(subject, key), envelope, course, false);
         }
@@ -131,8 +136,10 @@ fn distribution(subjects: &[Subject<'_>]) -> Option<Chart> {
         (|| shares_pct.iter().flatten(), |bin: i32| (f64::from(bin) / BINS_PER_OCTAVE).exp2());
     let [low, high] = [*all().map(|it| it.0).min()?, *all().map(|it| it.0).max()? + 1];
     let (least_pct, most_pct) = all().fold((100.0, 0.0), |(a, b), (_, it)| (it.min(a), it.max(b)));
+    let is_wide = ms(high) > LINEAR_RATIO * ms(low);
+    let x = if is_wide { Axis::logarithmic } else { Axis::linear }(ms(low - 1), ms(high + 1));
     let mut chart = Chart::new(
-        ("Frame time, ms", Axis::logarithmic(ms(low), ms(high))),
+        ("Frame time, ms", x),
         ("Share of frames, %", Axis::logarithmic(least_pct / 1.5, most_pct)),
     );
     for (subject, bins) in subjects.iter().zip(&shares_pct) {
@@ -163,6 +170,9 @@ pub fn sections(subjects: &[Subject<'_>]) -> [Section; 2] {
         over_time.notes.push("A summary holds no frames to draw; a capture does.".into());
     }
     let facts = &subjects[subjects.len() - 1].typical.facts;
+    if facts.explanation.is_some() && !courses.is_empty() {
+        over_time.notes.push("The frames of an explanation's trials are left out.".into());
+    }
     if courses.iter().all(|(_, it)| it.loads_pct.is_empty()) {
         let why = facts.absent.get("load_pct.gpu").filter(|_| !courses.is_empty());
         over_time.notes.extend(why.map(|why| format!("The GPU's load was not measured: {why}.")));

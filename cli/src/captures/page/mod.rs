@@ -126,6 +126,11 @@ impl Page {
 
     pub fn write(&self, path: &Path) -> Result<()> {
         ensure!(path != Path::new("-"), "--html needs a file, as the text goes to standard output");
+        let is_json = path.extension().is_some_and(|it| it == "json");
+        ensure!(
+            !is_json,
+            "a page would not be JSON, and could destroy a summary; end its name in .html"
+        );
         let html = self.render()?;
         // The template keeps text from becoming markup. This keeps it from turning other text round.
         output::write(Some(path), |out| {

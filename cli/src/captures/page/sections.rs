@@ -31,7 +31,8 @@ pub fn verdict(Run { facts, figures, .. }: &Run) -> String {
     };
     let hitches = counted(figures.value("hitches.count").unwrap_or(0.0) as u64, "hitch", "hitches");
     let when = if facts.idle_seconds >= 0.05 { " while drawing" } else { "" };
-    format!("{fps:.1} FPS{when}, {limit}; {hitches} in {:.1} s.", facts.seconds)
+    let end = if facts.last_freeze().is_some() { ", and then it froze" } else { "" };
+    format!("{fps:.1} FPS{when}, {limit}; {hitches} in {:.1} s{end}.", facts.seconds)
 }
 
 fn headline(group: &Hitches) -> String {

@@ -20,9 +20,13 @@ struct Followed {
     totals: Totals,
 }
 
-/// One that has ended keeps its place until its name or the room is needed, so that it is seen to be down.
+/// Its label, and its figures.
+type Entry = (String, Arc<Mutex<Followed>>);
+
+/// One that has ended keeps its place, so that it is seen to be down, until another of its name
+/// runs or the room is needed.
 #[derive(Clone, Default)]
-pub struct Apps(Arc<Mutex<Vec<(String, Arc<Mutex<Followed>>)>>>);
+pub struct Apps(Arc<Mutex<Vec<Entry>>>);
 
 impl Apps {
     pub fn follow() -> Self {
@@ -102,7 +106,14 @@ impl Apps {
     }
 
     pub fn add_to(&self, exposition: &mut Exposition) {
-        for (name, app) in lock(&self.0).iter() {
+        let mut all = lock(&self.0);
+        let state = |(_, app): &Entry| {
+            let app = lock(app);
+            (app.analysis.catalog.origin.app.clone(), app.totals.has_ended())
+        };
+        let running = Vec::from_iter(all.iter().map(state).filter(|it| !it.1).map(|it| it.0));
+        all.retain(|entry| !matches!(state(entry), (name, true) if running.contains(&name)));
+        for (name, app) in all.iter() {
             let app = lock(app);
             exposition.add_app(name, &app.totals, &app.analysis);
         }

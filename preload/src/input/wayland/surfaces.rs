@@ -46,11 +46,18 @@ impl Known {
         let surface = self.surfaces.entry(address).or_default();
         let was_locked = surface.is_pointer_locked;
         change(surface);
-        if let Some(gate) = surface.gate.upgrade() {
-            gate.is_popup.store(surface.is_popup, Relaxed);
+        let is_lock_news = was_locked || surface.is_pointer_locked;
+        // A subsurface shares its parent's role and pointer.
+        let touched =
+            self.surfaces.iter().filter(|(own, it)| **own == address || it.parent == Some(address));
+        for (surface, gate) in touched.filter_map(|(_, it)| Some((it, it.gate.upgrade()?))) {
+            let family = || {
+                [surface].into_iter().chain(surface.parent.and_then(|it| self.surfaces.get(&it)))
+            };
+            gate.is_popup.store(family().any(|it| it.is_popup), Relaxed);
             gate.buffer_scale.store(surface.scale.map_or(0, |it| it.min(8) as u8), Relaxed);
-            if was_locked || surface.is_pointer_locked {
-                gate.explain_lack(surface.is_pointer_locked.then_some(LOCKED));
+            if is_lock_news {
+                gate.explain_lack(family().any(|it| it.is_pointer_locked).then_some(LOCKED));
             }
         }
     }
@@ -157,12 +164,9 @@ pub fn attach(surface: usize, gate: &Arc<Gate>) {
 
 /// Those of the real windows.
 pub fn gates() -> Vec<Arc<Gate>> {
-    lock(&KNOWN)
-        .surfaces
-        .values()
-        .filter(|it| !it.is_popup)
-        .filter_map(|it| it.gate.upgrade())
-        .collect()
+    let known = lock(&KNOWN);
+    let gates = known.surfaces.values().filter_map(|it| it.gate.upgrade());
+    gates.filter(|it| !it.is_popup.load(Relaxed)).collect()
 }
 
 /// A surface's overlay, and the pixel of its buffer that a point in its own units lies on. Toolkits
@@ -174,8 +178,14 @@ pub fn locate(surface: usize, point: [f32; 2]) -> Option<(Arc<Gate>, [f32; 2])> 
         return None;
     }
     let has_overlay = |it: &&Surface| it.gate.strong_count() > 0;
-    let child =
-        || known.surfaces.values().filter(has_overlay).find(|it| it.parent == Some(surface));
+    let children =
+        known.surfaces.values().filter(has_overlay).filter(|it| it.parent == Some(surface));
+    // Of several, the one that starts nearest above and to the left of the point.
+    let child = || {
+        children.max_by_key(|Surface { position: [x, y], .. }| {
+            (*x as f32 <= point[0] && *y as f32 <= point[1], x.saturating_add(*y))
+        })
+    };
     let found = own.filter(has_overlay).map(|it| (it, [0, 0]));
     let (found, offset) = found.or_else(|| child().map(|it| (it, it.position)))?;
     let Surface { gate, scale, transform, destination, .. } = found.clone();
