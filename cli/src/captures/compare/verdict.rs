@@ -30,7 +30,7 @@ const DECIDERS: [(&str, &str); 8] = [
     ("load_pct.gpu", "the GPU's load"),
     ("counters.frames/CPU time.mean", "a frame's CPU time"),
 ];
-/// The first three are nearly one test, and are what most changes are about.
+/// The first three are what most changes are about, so they get a risk to themselves.
 const PRIMARIES: usize = 3;
 const ABOUT_FRAMES: usize = 5;
 
@@ -69,18 +69,24 @@ pub fn mark_moves(changes: &mut [Change], deciders: &[(&str, &str)], method: Met
             && change.is_beyond_noise(risk)
     };
     let rank = |change: &Change| deciders.iter().position(|(name, _)| *name == change.name);
-    let has_changed =
-        changes.iter().any(|it| rank(it).is_some_and(|rank| rank < PRIMARIES) && moves(it, RISK));
+    let has_changed = changes.iter().any(|it| {
+        rank(it).is_some_and(|rank| rank < PRIMARIES) && moves(it, RISK / PRIMARIES as f64)
+    });
     let varying = changes.iter().filter(|it| it.nature.is_listed && it.difference() != 0.0).count();
-    for change in changes {
+    for change in changes.iter_mut() {
         let sharers = match rank(change) {
             _ if has_changed => 1,
+            Some(..PRIMARIES) => PRIMARIES,
             Some(_) => deciders.len() - PRIMARIES,
             None => varying.max(deciders.len()),
         };
         // It only repeats the frame rate, unless it decides.
         let is_repeat = change.name == "active_fps" && rank(change).is_none();
         change.has_moved = !is_repeat && moves(change, RISK / sharers as f64);
+    }
+    // Fewer frames take less of each second, which is no gain.
+    if has_changed {
+        changes.iter_mut().filter(|it| it.unit == "%").for_each(|it| it.is_worse = None);
     }
 }
 
