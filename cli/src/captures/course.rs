@@ -46,7 +46,7 @@ impl Default for Envelope {
 }
 
 impl Envelope {
-    fn add(&mut self, time_ns: u64, mean: f64, max: f64) {
+    fn add(&mut self, time_ns: u64, value: f64) {
         if self.columns.is_empty() {
             self.start_ns = time_ns;
         }
@@ -59,7 +59,7 @@ impl Envelope {
         }
         let index = (offset_ns / self.column_ns) as usize;
         self.columns.resize(self.columns.len().max(index + 1), Column::default());
-        self.columns[index] = self.columns[index].with(Column { count: 1, sum: mean, max });
+        self.columns[index] = self.columns[index].with(Column { count: 1, sum: value, max: value });
     }
 }
 
@@ -109,9 +109,9 @@ impl Follower {
             let start_ns = if course.count == 0 { frame.start_ns() } else { course.span_ns[0] };
             (course.count, course.span_ns) = (course.count + 1, [start_ns, frame.end_ns]);
             if analysis.follows_rest(frame) {
-                course.rested_ms.add(frame.end_ns, ms, ms);
+                course.rested_ms.add(frame.end_ns, ms);
             } else {
-                course.times_ms.add(frame.end_ns, ms, ms);
+                course.times_ms.add(frame.end_ns, ms);
                 *course.bins.entry((ms.log2() * BINS_PER_OCTAVE).floor() as i32).or_default() += 1;
             }
             if frame.cpu_ns > 0 {
@@ -123,7 +123,7 @@ impl Follower {
         }
         for (surface, [end_ns, ran_ns, all_ns]) in cpu_ns {
             let pct = (100.0 * ran_ns as f64 / all_ns as f64).min(100.0);
-            self.surfaces.entry(surface).and_modify(|it| it.cpu_pct.add(end_ns, pct, pct));
+            self.surfaces.entry(surface).and_modify(|it| it.cpu_pct.add(end_ns, pct));
         }
         for sample in batch.samples.iter().filter(|it| it.mean.is_finite()) {
             let role = catalog.counters.get(&sample.counter).map(|it| it.info.role);
@@ -132,7 +132,7 @@ impl Follower {
                 && [WHOLE, catalog.origin.pid].contains(&sample.pid)
                 && (self.loads_pct.len() < MAX_LOADS || self.loads_pct.contains_key(&key))
             {
-                self.loads_pct.entry(key).or_default().add(sample.end_ns, sample.mean, sample.mean);
+                self.loads_pct.entry(key).or_default().add(sample.end_ns, sample.mean);
             }
         }
         self.marks.extend(batch.marks.iter().take(MAX_MARKS - self.marks.len()).cloned());

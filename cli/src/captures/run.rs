@@ -21,8 +21,11 @@ pub struct Run {
 }
 
 /// The summary as JSON, with derived counters after the measured ones.
-pub fn summary_json(analysis: &Analysis, derived: &[Derived]) -> Result<Value> {
-    let mut json = serde_json::to_value(analysis.summary())?;
+pub fn summary_json(summary: &Summary, analysis: &Analysis, derived: &[Derived]) -> Result<Value> {
+    let mut json = serde_json::to_value(summary)?;
+    if derived.is_empty() {
+        return Ok(json);
+    }
     let mut counters = Vec::new();
     for counter in analysis.run_counters(derived) {
         match counter {
@@ -47,8 +50,9 @@ impl Run {
             follower.push(&piece, &analysis);
             Ok(())
         })?;
-        let json = summary_json(&analysis, derived)?;
+        let summary = analysis.summary();
+        let json = summary_json(&summary, &analysis, derived)?;
         let run = Self::of_summary(input.captures[0].display().to_string(), &json)?;
-        Ok((Self { course: Some(follower.finish(&analysis)), ..run }, analysis.summary(), json))
+        Ok((Self { course: Some(follower.finish(&analysis)), ..run }, summary, json))
     }
 }

@@ -1,8 +1,6 @@
 //! The runs before a change, or after it, from the files and folders that the user names.
 
 use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::{BufReader, Read as _};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, bail, ensure};
@@ -42,11 +40,9 @@ fn identify(path: &Path) -> Result<Found> {
             "it is no capture, and too large for a summary"
         ),
     }
-    let mut text = String::new();
-    let json =
-        (BufReader::new(File::open(path)?).read_to_string(&mut text).map_err(anyhow::Error::new))
-            .and_then(|_| Ok(serde_json::from_str::<Value>(text.trim_start_matches('\u{feff}'))?))
-            .context("it is neither a capture nor a summary")?;
+    const NEITHER: &str = "it is neither a capture nor a summary";
+    let text = std::fs::read_to_string(path).context(NEITHER)?;
+    let json: Value = serde_json::from_str(text.trim_start_matches('\u{feff}')).context(NEITHER)?;
     ensure!(
         json.get("frames").is_some() && json["frame_ms"].is_object(),
         "its JSON is not a summary"

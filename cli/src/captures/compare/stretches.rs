@@ -52,8 +52,8 @@ impl<'a> Stretches<'a> {
                 else {
                     break;
                 };
-                figures
-                    .push(Run::of_summary(String::new(), &summary_json(&whole, derived)?)?.figures);
+                let json = summary_json(&whole.summary(), &whole, derived)?;
+                figures.push(Run::of_summary(String::new(), &json)?.figures);
             }
             Ok(())
         })?;
