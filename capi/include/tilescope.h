@@ -101,6 +101,20 @@ typedef struct tilescope_figures {
   double idle_pct;
 } tilescope_figures;
 
+// One process's use of one GPU over the last second. What was not measured is NaN, never 0.
+typedef struct tilescope_process {
+  uint32_t size;
+  uint32_t pid;
+  double fps;
+  double renderer_pct;
+  double tiler_pct;
+  double gpu_pct;
+  // Empty where it is not known.
+  char name[32];
+  // The id of the GPU.
+  char device[64];
+} tilescope_process;
+
 // The summary's numbers. What was not measured is NaN, never 0. Its lists and texts are in
 // tilescope_summary_json.
 typedef struct tilescope_summary {
@@ -189,6 +203,10 @@ extern "C" {
 // Returns false if Tilescope is not running.
 bool tilescope_get_figures(struct tilescope_figures *figures);
 
+// Lists each process on each GPU, where a source tells them apart. Set `size` in the first of
+// `list`. It fills up to `capacity`, and returns how many there are. It never waits.
+size_t tilescope_get_processes(struct tilescope_process *list, size_t capacity);
+
 // Fills `summary` for the whole run up to now. It waits a few milliseconds. Returns false, and
 // leaves the struct alone, if Tilescope is not running.
 bool tilescope_get_summary(struct tilescope_summary *summary);
@@ -244,6 +262,10 @@ void tilescope_overlay_end_gpu_block(struct tilescope_overlay *overlay);
 // Says that the context is lost or gone. It makes no GL call. The history stays, and the next
 // frame sets the overlay up in whichever context is then current.
 void tilescope_overlay_context_lost(struct tilescope_overlay *overlay);
+
+// Says that the app stops drawing on purpose, as in the background. The time until its next frame
+// then counts as neither a frame nor a freeze. It makes no GL call.
+void tilescope_overlay_pause(struct tilescope_overlay *overlay);
 
 // Waits until the next frame can show all that has been recorded. For screenshots and tests.
 void tilescope_overlay_wait_for_picture(struct tilescope_overlay *overlay,
@@ -363,6 +385,10 @@ static inline bool tilescope_get_figures_off_(struct tilescope_figures *figures)
     (void)figures; return 0;
 }
 #define tilescope_get_figures tilescope_get_figures_off_
+static inline size_t tilescope_get_processes_off_(struct tilescope_process *list, size_t capacity) {
+    (void)list; (void)capacity; if (buffer && capacity) *buffer = 0; return 0;
+}
+#define tilescope_get_processes tilescope_get_processes_off_
 static inline bool tilescope_get_summary_off_(struct tilescope_summary *summary) {
     (void)summary; return 0;
 }
@@ -405,6 +431,7 @@ static inline bool tilescope_input_handle_input_off_(const struct tilescope_inpu
 #define tilescope_overlay_begin_gpu_block(...) ((void)sizeof(tilescope_overlay_begin_gpu_block(__VA_ARGS__), 0))
 #define tilescope_overlay_end_gpu_block(...) ((void)sizeof(tilescope_overlay_end_gpu_block(__VA_ARGS__), 0))
 #define tilescope_overlay_context_lost(...) ((void)sizeof(tilescope_overlay_context_lost(__VA_ARGS__), 0))
+#define tilescope_overlay_pause(...) ((void)sizeof(tilescope_overlay_pause(__VA_ARGS__), 0))
 #define tilescope_overlay_wait_for_picture(...) ((void)sizeof(tilescope_overlay_wait_for_picture(__VA_ARGS__), 0))
 #define tilescope_overlay_destroy(...) ((void)sizeof(tilescope_overlay_destroy(__VA_ARGS__), 0))
 static inline void *tilescope_timed_proc_address_off_(tilescope_loader loader, const char *name) {

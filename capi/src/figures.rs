@@ -84,6 +84,66 @@ pub unsafe extern "C" fn tilescope_get_figures(figures: *mut tilescope_figures) 
     !figures.is_null() && is_sampling()
 }
 
+/// One process's use of one GPU over the last second. What was not measured is NaN, never 0.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct tilescope_process {
+    pub size: u32,
+    pub pid: u32,
+    pub fps: f64,
+    pub renderer_pct: f64,
+    pub tiler_pct: f64,
+    pub gpu_pct: f64,
+    /// Empty where it is not known.
+    pub name: [c_char; 32],
+    /// The id of the GPU.
+    pub device: [c_char; 64],
+}
+
+// SAFETY: it is as that trait says.
+unsafe impl Growing for tilescope_process {
+    const FIRST_BYTES: usize = 136;
+}
+
+fn fixed_text<const BYTES: usize>(text: &str) -> [c_char; BYTES] {
+    let mut buffer = [0; BYTES];
+    // SAFETY: the buffer has that room.
+    unsafe { write_text(text, buffer.as_mut_ptr(), BYTES) };
+    buffer
+}
+
+/// Lists each process on each GPU, where a source tells them apart. Set `size` in the first of
+/// `list`. It fills up to `capacity`, and returns how many there are. It never waits.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tilescope_get_processes(
+    list: *mut tilescope_process,
+    capacity: usize,
+) -> usize {
+    let now = contained("tilescope_get_processes", tilescope::figures);
+    let room = if list.is_null() { 0 } else { capacity };
+    for (index, process) in now.processes.iter().enumerate().take(room) {
+        let filled = tilescope_process {
+            size: 0,
+            pid: process.pid,
+            fps: number(process.fps),
+            renderer_pct: number(process.load_pct.renderer),
+            tiler_pct: number(process.load_pct.tiler),
+            gpu_pct: number(process.load_pct.gpu),
+            name: fixed_text(process.name.as_deref().unwrap_or_default()),
+            device: fixed_text(&process.device),
+        };
+        // SAFETY: the list has `capacity` entries of the size that its first one states.
+        unsafe {
+            let size = (*list).size;
+            let stride = if size == 0 { tilescope_process::FIRST_BYTES } else { size as usize };
+            let entry = list.byte_add(index * stride);
+            entry.cast::<u32>().write(size);
+            filled.write(entry);
+        }
+    }
+    now.processes.len()
+}
+
 /// The evidence is not enough.
 pub const TILESCOPE_BOUND_UNKNOWN: u32 = 0;
 /// The thread that presents.

@@ -239,6 +239,15 @@ pub extern "C" fn tilescope_overlay_context_lost(overlay: Option<&mut tilescope_
     }
 }
 
+/// Says that the app stops drawing on purpose, as in the background. The time until its next frame
+/// then counts as neither a frame nor a freeze. It makes no GL call.
+#[unsafe(no_mangle)]
+pub extern "C" fn tilescope_overlay_pause(overlay: Option<&mut tilescope_overlay>) {
+    if let Some(overlay) = inner("tilescope_overlay_pause", overlay) {
+        overlay.pause();
+    }
+}
+
 /// Waits until the next frame can show all that has been recorded. For screenshots and tests.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tilescope_overlay_wait_for_picture(

@@ -45,7 +45,7 @@ pub use layout::Rect;
 pub use tilescope_gl::timed_loader;
 pub use tilescope_sampler::analysis::{
     Account, BlockFigures, BlockSummary, Bound, Cause, CounterFigure, Culprit, Figures,
-    FrameStatistics, HitchGroup, LoadScope, Loads, Summary,
+    FrameStatistics, HitchGroup, LoadScope, Loads, ProcessFigures, Summary,
 };
 pub use tilescope_sampler::display::{View, set_view, toggle, view};
 pub use tilescope_sampler::explaining::{cancel_explanation, is_explaining};

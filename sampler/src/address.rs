@@ -7,16 +7,18 @@ use std::os::unix::fs::{DirBuilderExt as _, FileTypeExt as _, MetadataExt as _};
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 
-use crate::os::Glance;
-use crate::parse;
+use crate::os::{Glance, abstract_address};
+use crate::{android, parse};
 
-const VALID: &str = "a port, HOST:PORT or the path of a Unix socket";
+const VALID: &str = "a port, HOST:PORT, or the path or @NAME of a Unix socket";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Address {
     /// A host and a port.
     Tcp(String, u16),
     Unix(PathBuf),
+    /// A Unix socket with no file, typed as `@NAME`.
+    Abstract(String),
     /// The socket that `listen=auto` opens in this process.
     Process(u32),
 }
@@ -25,7 +27,11 @@ impl Address {
     /// The value of `listen`, or what would be valid.
     pub fn to_listen_at(text: &str) -> Result<Self, String> {
         if text.eq_ignore_ascii_case("auto") {
-            return Ok(Self::Process(std::process::id()));
+            return Ok(if android::is_android() {
+                Self::Abstract(android::socket_name(android::process_name()))
+            } else {
+                Self::Process(std::process::id())
+            });
         }
         Self::parse(text).ok_or_else(|| format!("auto, {VALID}"))
     }
@@ -48,6 +54,9 @@ impl Address {
         let is_path = text.contains('/') && !text.contains("://") || text.ends_with(".sock");
         match text.rsplit_once(':') {
             _ if is_path => parse::path(text).ok().map(Self::Unix),
+            _ if let Some(name) = text.strip_prefix('@') => (!name.is_empty()
+                && abstract_address(name).is_ok())
+            .then(|| Self::Abstract(name.into())),
             Some((host, port)) if host.len() < 256 && !host.contains('/') => tcp(host, port),
             Some(_) => None,
             None => tcp("", text),
@@ -61,6 +70,7 @@ impl fmt::Display for Address {
             Self::Tcp(host, port) if host.contains(':') => write!(out, "[{host}]:{port}"),
             Self::Tcp(host, port) => write!(out, "{host}:{port}"),
             Self::Unix(path) => path.display().fmt(out),
+            Self::Abstract(name) => write!(out, "@{name}"),
             Self::Process(pid) => write!(out, "pid:{pid}"),
         }
     }
@@ -155,13 +165,14 @@ mod tests {
             ("board.local:7000", "board.local:7000"),
             ("[::1]:7000", "[::1]:7000"),
             ("/run/A:1", "/run/A:1"),
+            ("@tilescope.a.b:7000", "@tilescope.a.b:7000"),
         ] {
             assert_eq!(Address::to_listen_at(typed).unwrap().to_string(), meant);
         }
         assert_eq!(Address::to_listen_at("AUTO"), Ok(Address::Process(std::process::id())));
         assert_eq!(Address::to_connect_to("pid:80"), Ok(Address::Process(80)));
         assert_eq!(Address::to_connect_to("70000"), Ok(Address::Process(70_000)));
-        for bad in ["", "on", "70000", "board", "board:", "tcp://board:7000", "10.0.0.2"] {
+        for bad in ["", "on", "70000", "board", "board:", "tcp://board:7000", "10.0.0.2", "@"] {
             assert!(Address::to_listen_at(bad).is_err(), "{bad}");
         }
     }

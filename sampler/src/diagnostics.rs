@@ -5,13 +5,15 @@ use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, PanicHookInfo, catch_unwind};
 use std::sync::Once;
 
-/// Tells the user something: through the host's `log` logger if it has one, else on stderr.
+/// Tells the user something: through the host's `log` logger if it has one, else on stderr or logcat.
 pub fn warn(message: std::fmt::Arguments<'_>) {
     let message = printable(&message.to_string());
-    if log::max_level() == log::LevelFilter::Off {
-        crate::signals::write_to_stderr(format!("tilescope: {message}\n").as_bytes());
-    } else {
+    if log::max_level() != log::LevelFilter::Off {
         log::warn!(target: "tilescope", "{message}");
+    } else if crate::android::is_android() {
+        crate::android::log(&message);
+    } else {
+        crate::signals::write_to_stderr(format!("tilescope: {message}\n").as_bytes());
     }
 }
 

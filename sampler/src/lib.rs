@@ -9,11 +9,13 @@
 #![deny(clippy::print_stdout, clippy::exit)]
 
 // What any layer may need.
+pub mod android;
 pub mod clock;
 pub mod diagnostics;
 pub mod os;
 mod parse;
 pub mod process;
+mod pvrscope_library;
 pub mod run_watcher;
 mod signals;
 pub mod sorting;
@@ -31,6 +33,7 @@ pub mod tunables;
 
 // Where batches come from, and their format.
 pub mod capture;
+mod pvrtune;
 pub mod recording;
 pub mod remote;
 pub mod sources;

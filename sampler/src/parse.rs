@@ -81,7 +81,7 @@ pub fn off_or_path(text: &str) -> Result<Option<PathBuf>, String> {
 }
 
 /// Made absolute at once, since the host may change its folder later. A shell expands no `~` in the
-/// middle of a list, so that is done here.
+/// middle of a list, so that is done here. On Android, a relative path starts at the app's cache folder.
 pub fn path(text: &str) -> Result<PathBuf, String> {
     const MAX_PATH_BYTES: usize = 4096;
     let path = PathBuf::from(text.replace("%p", &std::process::id().to_string()));
@@ -95,7 +95,7 @@ pub fn path(text: &str) -> Result<PathBuf, String> {
         Err(_) if text.starts_with(is_quote) || text.ends_with(is_quote) => {
             return Err("a path with both its quotes, or none".into());
         }
-        Err(_) => path,
+        Err(_) => crate::android::cache_folder().unwrap_or_default().join(path),
     };
     (std::path::absolute(path).ok().filter(|_| text.len() < MAX_PATH_BYTES))
         .ok_or_else(|| format!("a path of under {MAX_PATH_BYTES} bytes"))

@@ -1,16 +1,14 @@
 //! What an app tells the watcher that `tilescope run` has left.
 
-#[cfg(target_os = "android")]
-use std::os::android::net::SocketAddrExt as _;
-#[cfg(not(target_os = "android"))]
-use std::os::linux::net::SocketAddrExt as _;
-use std::os::unix::net::{SocketAddr, UnixDatagram};
+use std::os::unix::net::UnixDatagram;
+
+use crate::os::abstract_address;
 
 /// Holds the name of the watcher's socket, which is abstract, so that it needs no folder.
 pub const VARIABLE: &str = "TILESCOPE_RUN";
 
 pub fn listen(name: &str) -> std::io::Result<UnixDatagram> {
-    let socket = UnixDatagram::bind_addr(&SocketAddr::from_abstract_name(name)?)?;
+    let socket = UnixDatagram::bind_addr(&abstract_address(name)?)?;
     socket.set_nonblocking(true)?;
     Ok(socket)
 }
@@ -40,7 +38,7 @@ pub fn tell_named(name: &str, news: News) {
     let send = || {
         let socket = UnixDatagram::unbound()?;
         socket.set_nonblocking(true)?;
-        socket.send_to_addr(&[news as u8], &SocketAddr::from_abstract_name(name)?)
+        socket.send_to_addr(&[news as u8], &abstract_address(name)?)
     };
     // It may have ended long ago.
     let _ = send();

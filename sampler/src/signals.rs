@@ -105,6 +105,17 @@ fn handler_of(number: c_int) -> libc::sighandler_t {
     }
 }
 
+/// HotSpot suspends its threads with `SIGUSR2`, and hangs or crashes without its handler.
+pub(crate) fn is_handled_by_java_vm(number: c_int) -> bool {
+    // SAFETY: all zeroes is a valid `Dl_info`, and a name that is found is the loader's own.
+    unsafe {
+        let mut place: libc::Dl_info = std::mem::zeroed();
+        libc::dladdr(handler_of(number) as *const _, &mut place) != 0
+            && !place.dli_fname.is_null()
+            && std::ffi::CStr::from_ptr(place.dli_fname).to_bytes().ends_with(b"/libjvm.so")
+    }
+}
+
 impl Drop for SignalHandler {
     fn drop(&mut self) {
         if self.is_in_place() {

@@ -54,6 +54,7 @@ static void overlays(void) {
     tilescope_overlay *overlay = tilescope_overlay_new(no_function);
     REPORTS(tilescope_overlay_draw(overlay, NULL), "NULL");
     assert(!tilescope_overlay_input(overlay, &input));
+    tilescope_overlay_pause(overlay);
     assert(!tilescope_overlay_begin_frame(overlay, NULL));
     tilescope_overlay_draw(overlay, &target);
     tilescope_input_handle *handle = tilescope_overlay_input_handle(overlay);

@@ -215,6 +215,11 @@ impl Overlay {
         InputHandle(self.0.as_ref().map(|parts| std::sync::Arc::clone(&parts.screen.gate)))
     }
 
+    /// Says that the app stops drawing on purpose. See [`crate::Overlay::pause`].
+    pub fn pause(&mut self) {
+        self.contained(|parts| parts.screen.skip_frame());
+    }
+
     /// Moves the overlay to another device, as after the loss of the last. The history stays.
     pub fn set_device(&mut self, device: &wgpu::Device, queue: &wgpu::Queue) {
         self.contained(|parts| {

@@ -70,6 +70,8 @@ pub struct Figures {
     pub blocks: Vec<BlockFigures>,
     /// The counters of the app, its process, the GPUs and the machine, then the derived ones.
     pub counters: Vec<CounterFigure>,
+    /// Each process on each GPU, this one included, where a source tells them apart.
+    pub processes: Vec<ProcessFigures>,
     /// Events lost since the start.
     pub dropped_events: u64,
     /// What limits the frame rate.
@@ -122,6 +124,22 @@ pub struct CounterFigure {
     pub absent: Option<String>,
 }
 
+/// One process's use of one GPU.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct ProcessFigures {
+    /// Its process id.
+    pub pid: u32,
+    /// `None` where `/proc` does not show it.
+    pub name: Option<String>,
+    /// The id of the GPU.
+    pub device: String,
+    /// This process's own frame rate, and another's where its driver counts frames.
+    pub fps: Option<f64>,
+    /// Its share of each part of that GPU.
+    pub load_pct: Loads,
+}
+
 /// The figures of every surface.
 #[derive(Clone, Debug, Default)]
 pub struct AllFigures {
@@ -148,7 +166,8 @@ impl AllFigures {
     /// Roughly how much memory they hold.
     pub(crate) fn size_bytes(&self) -> usize {
         const ENTRY_BYTES: usize = 200;
-        ENTRY_BYTES * (self.main.blocks.len() + self.main.counters.len())
+        ENTRY_BYTES
+            * (self.main.blocks.len() + self.main.counters.len() + self.main.processes.len())
             + size_of::<Figures>() * (1 + self.others.len())
     }
 }
@@ -167,6 +186,7 @@ impl Figures {
             software_renderer: process.software_renderer,
             blocks: process.blocks,
             counters: process.counters,
+            processes: process.processes,
             dropped_events: process.dropped_events,
             absent: process.absent,
             ..self
@@ -179,7 +199,11 @@ impl Analysis {
         let (values, liveliest) = (self.recent_values(), self.liveliest_surface());
         let (process, blocks_ns) = self.process_figures(&values);
         let of = |surface| self.surface_figures(surface, &values);
-        let main = of(liveliest.and_then(|id| self.surfaces.get(&id))).joined(process, blocks_ns);
+        let mut main =
+            of(liveliest.and_then(|id| self.surfaces.get(&id))).joined(process, blocks_ns);
+        for own in main.processes.iter_mut().filter(|it| it.pid == self.catalog.origin.pid) {
+            own.fps = main.fps.or(own.fps);
+        }
         let others = self.surfaces.iter().filter(|(id, _)| Some(**id) != liveliest);
         let others = others.map(|(id, surface)| (*id, of(Some(surface)))).collect();
         AllFigures { liveliest, main: Arc::new(main), others, blocks_ns }
@@ -207,6 +231,7 @@ impl Analysis {
             software_renderer: device == Some(&Device::SOFTWARE),
             blocks: blocks.collect(),
             counters,
+            processes: gpu_processes(lookup),
             dropped_events: self.dropped_events,
             absent: load.absent(),
             ..Figures::default()
@@ -301,6 +326,19 @@ fn limited_by(limit: Limit) -> Figures {
         headroom_pct: limit.headroom_pct,
         ..Figures::default()
     }
+}
+
+fn gpu_processes(lookup: Lookup<'_>) -> Vec<ProcessFigures> {
+    let on_each = lookup.catalog.devices.iter().flat_map(|(&id, device)| {
+        lookup.processes(id).into_iter().map(move |pid| ProcessFigures {
+            pid,
+            name: lookup.catalog.processes.get(&pid).map(|name| name.to_string()),
+            device: device.id.to_string(),
+            fps: lookup.figure(Some(id), Role::Fps, pid).ok(),
+            load_pct: Loads::from_main(&lookup.main_loads(Some(id), pid)),
+        })
+    });
+    on_each.collect()
 }
 
 fn counter_figures(Lookup { catalog, values }: Lookup<'_>) -> Vec<CounterFigure> {

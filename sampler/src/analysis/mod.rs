@@ -29,7 +29,7 @@ pub use account::Account;
 use blocks::BlockStatistics;
 pub use bound::Bound;
 pub use devices::{DeviceView, EngineFigures, ProcessView};
-pub use figures::{AllFigures, BlockFigures, CounterFigure, Figures};
+pub use figures::{AllFigures, BlockFigures, CounterFigure, Figures, ProcessFigures};
 pub use findings::Findings;
 pub use frame_report::{FrameReport, size_text};
 pub use frames::FrameStatistics;

@@ -60,7 +60,11 @@ impl Report {
         }
     }
 
-    pub fn state(&mut self, state: SourceState) {
+    pub fn state(&mut self, mut state: SourceState) {
+        let takes_root = ["root", "mount"].iter().any(|word| state.remedy.contains(word));
+        if takes_root && crate::android::is_android() {
+            state.remedy = "none, as Android's SELinux rules keep these files from apps".into();
+        }
         self.definitions.push(Definition::Source(state));
     }
 }

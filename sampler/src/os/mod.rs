@@ -17,6 +17,7 @@ pub use heap::Heap;
 pub(crate) use threads::are_ours_alone;
 pub use threads::{lower_priority, spawn, without_float_traps};
 
+use crate::android;
 pub use crate::unnoticed::unnoticed;
 
 /// Whether each of our threads makes the host's `malloc` reserve an arena.
@@ -119,7 +120,7 @@ pub(crate) fn thread_id() -> u32 {
 }
 
 /// The kernel's name for the calling thread.
-pub(crate) fn thread_name() -> String {
+pub fn thread_name() -> String {
     let mut name = [0u8; 17];
     // SAFETY: the kernel writes at most 16 bytes.
     unsafe { libc::prctl(libc::PR_GET_NAME, name.as_mut_ptr()) };
@@ -140,12 +141,37 @@ pub(crate) fn jiffy_ns() -> u64 {
     1_000_000_000 / system_constant(libc::_SC_CLK_TCK)
 }
 
+pub(crate) fn abstract_address(name: &str) -> std::io::Result<std::os::unix::net::SocketAddr> {
+    #[cfg(target_os = "android")]
+    use std::os::android::net::SocketAddrExt as _;
+    #[cfg(not(target_os = "android"))]
+    use std::os::linux::net::SocketAddrExt as _;
+    std::os::unix::net::SocketAddr::from_abstract_name(name)
+}
+
 /// Registers what runs at `exit` and in the child of a `fork`.
 pub(crate) fn on_exit_and_fork(at_exit: extern "C" fn(), in_child: extern "C" fn()) {
+    #[cfg(not(target_os = "android"))]
     // SAFETY: both are plain functions, and libc forgets them if this library is unloaded.
     unsafe {
         libc::atexit(at_exit);
         libc::pthread_atfork(None, None, Some(in_child));
+    }
+    // Bionic has those two only in the NDK's start-up objects. Android unloads no app's library.
+    #[cfg(target_os = "android")]
+    {
+        type Handler = Option<extern "C" fn()>;
+        unsafe extern "C" {
+            safe fn __cxa_atexit(function: Handler, argument: usize, library: usize) -> i32;
+            safe fn __register_atfork(
+                a: Handler,
+                b: Handler,
+                child: Handler,
+                library: usize,
+            ) -> i32;
+        }
+        __cxa_atexit(Some(at_exit), 0, 0);
+        __register_atfork(None, None, Some(in_child), 0);
     }
 }
 
@@ -169,15 +195,19 @@ pub fn place_of(address: *const libc::c_void) -> Option<Place> {
     })
 }
 
-/// Asks the injected library, if it is loaded, to leave the process to the copy of Tilescope that
+/// Asks the injected library or the layer, if one is loaded, to leave the process to the copy of Tilescope that
 /// `own_static` lies in. It ignores a request from itself.
 pub(crate) fn dismiss_injected_copy(own_static: *const libc::c_void) {
     type StandDown = unsafe extern "C" fn(*const libc::c_void);
-    let process = libloading::os::unix::Library::this();
-    // SAFETY: the injected library defines the function of this name with this type.
+    use libloading::os::unix::Library;
+    // SAFETY: opening a library that is loaded runs none of its code. Both of ours define the
+    // function of this name with this type.
     unsafe {
-        if let Ok(stand_down) = process.get::<StandDown>(c"tilescope_preload_stand_down") {
-            stand_down(own_static);
+        let layer = Library::open(Some(android::LAYER_FILE), libc::RTLD_NOW | libc::RTLD_NOLOAD);
+        for library in [Library::this()].into_iter().chain(layer) {
+            if let Ok(stand_down) = library.get::<StandDown>(c"tilescope_preload_stand_down") {
+                stand_down(own_static);
+            }
         }
     }
 }

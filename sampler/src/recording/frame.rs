@@ -6,6 +6,7 @@ use super::pulse::Pulse;
 use super::wire::{self, tag};
 use crate::model::{Frame, Partial};
 use crate::os::{self, ThreadUsage};
+use crate::pvrtune;
 
 /// What the caller knows about a frame; see [`Frame`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -122,5 +123,8 @@ impl FrameRecorder {
         LOCAL.with(|local| {
             local.record(tag::FRAME, &wire::frame_words(&frame), "", SPARE_AFTER_FRAME)
         });
+        if pvrtune::is_forwarding() {
+            pvrtune::end_frame(self.number);
+        }
     }
 }

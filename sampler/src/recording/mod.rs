@@ -1,4 +1,4 @@
-//! What the app's threads call. After a thread's first event, and but for a full ring, nothing here
+//! What the app's threads call. After a thread's first event, and but for a full ring or PVRTune, nothing here
 //! locks, only [`define_program`] allocates, and only [`FrameRecorder`] makes system calls.
 
 mod drain;
@@ -21,8 +21,8 @@ pub(crate) use pulse::{Beat, beats, latest_beat};
 pub use wire::is_ascii;
 use wire::{MAX_UNIT_BYTES, tag};
 
-use crate::COMPILED_IN;
 use crate::model::{MAX_TEXT_BYTES, Program, RenderTarget, SpanKind};
+use crate::{COMPILED_IN, pvrtune};
 
 const NO_SAMPLER: u8 = 1;
 const SWITCHED_OFF: u8 = 2;
@@ -137,6 +137,9 @@ pub fn counter(name: &str, value: f64, unit: &str) {
 
 pub fn mark(text: &str) {
     record(tag::MARK, &[], text);
+    if pvrtune::is_forwarding() && is_recording() {
+        pvrtune::mark(wire::clip(text, MAX_TEXT_BYTES));
+    }
 }
 
 /// Returns a number by which the sampler will know the thread's innermost block, or 0 for none.

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use super::ring::{self, Ring, Writer};
 use super::wire::{self, tag};
 use crate::model::MAX_TEXT_BYTES;
-use crate::{clock, os};
+use crate::{clock, os, pvrtune};
 
 pub const MAX_THREADS: usize = 128;
 /// Further rings, for threads that present frames, however many others record.
@@ -91,6 +91,8 @@ pub(super) struct Local {
     depth: Cell<u32>,
     /// Which of them were recorded; bit 0 is the outermost.
     recorded: Cell<u64>,
+    /// Which of them were sent to PVRTune.
+    forwarded: Cell<u64>,
 }
 
 /// Gives the ring back when its thread exits.
@@ -98,7 +100,7 @@ struct Lease(Cell<Option<usize>>);
 
 thread_local! {
     pub(super) static LOCAL: Local = const {
-        Local { ring: Cell::new(None), writer: Writer::new(), depth: Cell::new(0), recorded: Cell::new(0) }
+        Local { ring: Cell::new(None), writer: Writer::new(), depth: Cell::new(0), recorded: Cell::new(0), forwarded: Cell::new(0) }
     };
     static LEASE: Lease = const { Lease(Cell::new(None)) };
 }
@@ -204,7 +206,12 @@ impl Local {
         self.skip();
         if depth >= MAX_DEPTH {
             LOST.too_deep.fetch_add(1, Relaxed);
-        } else if self.record(tag::BEGIN, &[], name, SPARE_AFTER_OTHERS) {
+            return;
+        }
+        if pvrtune::is_forwarding() && pvrtune::begin(wire::clip(name, MAX_TEXT_BYTES)) {
+            self.forwarded.set(self.forwarded.get() | 1 << depth);
+        }
+        if self.record(tag::BEGIN, &[], name, SPARE_AFTER_OTHERS) {
             self.recorded.set(self.recorded.get() | 1 << depth);
         }
     }
@@ -220,6 +227,10 @@ impl Local {
         {
             self.recorded.set(self.recorded.get() & !bit);
             self.write(ring, tag::END, &[], "", 0);
+        }
+        if self.forwarded.get() & bit != 0 {
+            self.forwarded.set(self.forwarded.get() & !bit);
+            pvrtune::end();
         }
         true
     }

@@ -10,7 +10,7 @@ use rustix::net::sockopt::{self, Timeout};
 use rustix::net::{RecvFlags, SendFlags, Shutdown};
 
 use crate::address::{self, Address};
-use crate::os::Descriptor;
+use crate::os::{Descriptor, abstract_address};
 
 const CONNECT_PATIENCE: Duration = Duration::from_secs(5);
 
@@ -47,6 +47,9 @@ impl Stream {
                 result.map(Self::tcp)
             }
             Address::Unix(path) => UnixStream::connect(path).map(Self::unix),
+            Address::Abstract(name) => {
+                UnixStream::connect_addr(&abstract_address(name)?).map(Self::unix)
+            }
             Address::Process(pid) => {
                 let why = "no app of this user's with that process id has listen=auto";
                 let path = address::socket_of(*pid).ok_or_else(|| io::Error::other(why))?;

@@ -37,7 +37,7 @@ pub enum Command {
     ResetStatistics(u64),
     Explained(Box<Explanation>),
     Subscribe(Subscriber),
-    /// Closes the period now, and answers once its batch is published.
+    /// Closes the period now, rewrites the summary's file, and answers.
     Flush(Sender<Summary>),
     Stop,
 }

@@ -10,6 +10,7 @@ mod in_process;
 mod inspections;
 mod origin;
 mod outputs;
+mod pvrtune;
 mod recorder;
 mod requests;
 mod rewritten;
@@ -142,6 +143,7 @@ extern "C" fn at_exit() {
 extern "C" fn in_forked_child() {
     process::IS_FORKED_CHILD.store(true, Relaxed);
     recording::set_sampling(false);
+    crate::pvrtune::set_forwarding(false);
     os::close_all_in_forked_child();
 }
 
@@ -193,9 +195,15 @@ pub fn figures() -> Arc<Figures> {
 
 /// The summary of the whole run up to now, or `None` if sampling is off.
 ///
-/// This waits a few milliseconds for the sampler, so it is not for every frame.
+/// This waits a few milliseconds for the sampler, so it is not for every frame. It also brings
+/// the summary's file up to date.
 pub fn summary() -> Option<Summary> {
     current()?.summary()
+}
+
+/// Rewrites the summary's file, without waiting for that.
+pub fn save_summary() {
+    send(Command::Flush(crossbeam_channel::bounded(0).0));
 }
 
 /// Starts an explanation: for up to 10 s, frames are trials that measure what each program and

@@ -1,7 +1,7 @@
 //! The sampler thread: it drains the rings, asks the sources, and publishes a batch each period.
 
 use std::mem::discriminant;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -17,17 +17,17 @@ use super::origin::{self, with_settings};
 use super::outputs::Outputs;
 use super::recorder::IfTaken;
 use super::rewritten::{Kind, Rewritten};
-use super::{PATIENCE, host, inspections};
+use super::{PATIENCE, host, inspections, pvrtune};
 use crate::analysis::{Analysis, Figures, Summary};
 use crate::builder::BatchBuilder;
 use crate::groups::Groups;
 use crate::metrics::{Exposition, Totals};
 use crate::model::{Definition, Event, EventKind, Mark, Origin, Table};
 use crate::recording::{Backlog, Drain};
-use crate::settings::{Config, Setting};
+use crate::settings::{Config, PvrTune, Setting};
 use crate::sources::{Context, SourceEntry, Sources};
 use crate::stacks::Watcher;
-use crate::{clock, diagnostics, os, recording, tunables};
+use crate::{android, clock, diagnostics, os, recording, tunables};
 
 const HOST_CHECK_INTERVAL: Duration = Duration::from_secs(1);
 const REWRITE_INTERVAL: Duration = Duration::from_secs(1);
@@ -103,13 +103,16 @@ impl Worker {
             outputs: Outputs::new(controls.clone()),
             flight_recorder: FlightRecorder::default(),
             tunable_edits: 0,
-            summary_file: None,
+            summary_file: config.summary.is_none().then(|| summary_file(None)).flatten(),
             metrics: None,
             last_rewrite: Instant::now(),
             windows_px: Table::default(),
             config,
             controls,
         };
+        if worker.controls.in_app && worker.config.pvrtune != PvrTune::Off {
+            worker.subscribers.extend(pvrtune::start(worker.controls.clone()));
+        }
         // Of two values for one key only the later counts, so the earlier must open no file.
         for (index, setting) in settings.iter().enumerate() {
             let is_same_key = |later| discriminant(later) == discriminant(setting);
@@ -203,7 +206,9 @@ impl Worker {
             Command::Subscribe(subscriber) => self.subscribers.push(subscriber),
             Command::Flush(answer) => {
                 self.close_period();
-                let _ = answer.send(self.analysis.summary());
+                let summary = self.analysis.summary();
+                self.summary_file.iter().for_each(|file| file.offer(summary.clone()));
+                let _ = answer.try_send(summary);
             }
             Command::Stop => {}
         }
@@ -221,9 +226,7 @@ impl Worker {
         match setting {
             Setting::CounterGroup(group) => self.sources.select_counter_group(group),
             Setting::Groups(Some(path)) => load_derived_counters(path, self.controls.clone()),
-            Setting::Summary(Some(path)) => {
-                self.summary_file = Rewritten::start(path, Kind::Summary, |it| it.to_json() + "\n");
-            }
+            Setting::Summary(path) => self.summary_file = summary_file(path),
             Setting::Metrics(path) => {
                 if let Some((file, mut totals)) = self.metrics.take() {
                     // Or the file would pass for that of an app that has died.
@@ -235,7 +238,6 @@ impl Worker {
                 self.metrics = file.map(|file| (file, Totals::default()));
             }
             Setting::Stacks(mode) => self.watcher.iter().for_each(|it| it.set_mode(mode)),
-            Setting::Summary(None) => self.summary_file = None,
             Setting::Record(Some(path)) => {
                 self.outputs.record(path, if_taken, &self.config, outcome)
             }
@@ -311,12 +313,20 @@ impl Worker {
         self.metrics.iter_mut().for_each(|(_, totals)| totals.push(&batch, &self.analysis));
         if self.last_rewrite.elapsed() + self.config.period_ms / 2 >= REWRITE_INTERVAL {
             self.last_rewrite = Instant::now();
-            self.summary_file.iter().for_each(|file| file.offer(self.analysis.summary()));
+            if let (Some(file), Some(_)) = (&self.summary_file, &self.config.summary) {
+                file.offer(self.analysis.summary());
+            }
             if let Some((file, totals)) = &self.metrics {
                 file.offer(Exposition::of_app(totals, &self.analysis));
             }
         }
     }
+}
+
+/// Android kills an app with no exit, so there it always has one. That is written only on request.
+fn summary_file(path: Option<PathBuf>) -> Option<Rewritten<Summary>> {
+    let path = path.or_else(|| Some(android::cache_folder()?.join(android::SUMMARY_FILE)))?;
+    Rewritten::start(path, Kind::Summary, |it| it.to_json() + "\n")
 }
 
 /// On a thread of its own, since a disk can stall.

@@ -6,9 +6,10 @@ mod table;
 
 use table::ROWS;
 pub(crate) use table::Reach;
-pub use table::{Config, DriverCalls, Passes, Setting, Stacks};
+pub use table::{Config, DriverCalls, Passes, PvrTune, Setting, Stacks};
 
 use crate::address::Address;
+use crate::android;
 pub use crate::display::Taking;
 use crate::parse::{bare, excerpt};
 
@@ -44,7 +45,7 @@ impl Settings {
         Ok(self)
     }
 
-    /// Keeps the `TILESCOPE` variable from overriding these settings.
+    /// Keeps the `TILESCOPE` variable, and Android's properties, from overriding these settings.
     #[must_use]
     pub fn ignore_environment(mut self) -> Self {
         self.ignores_environment = true;
@@ -69,13 +70,25 @@ pub(crate) fn resolve(Settings { changes, ignores_environment }: Settings) -> Ve
             Setting::Stacks(Stacks::Signal),
         ]
     });
-    let warn = |error| crate::diagnostics::warn(format_args!("in {VARIABLE}: {error}"));
-    let from_variable = variable().into_iter().filter_map(|entry| entry.map_err(warn).ok());
-    under_run.into_iter().flatten().chain(changes).chain(from_variable).collect()
+    let warn = |error| crate::diagnostics::warn(format_args!("{error}"));
+    let from_outside = environment().into_iter().filter_map(|entry| entry.map_err(warn).ok());
+    under_run.into_iter().flatten().chain(changes).chain(from_outside).collect()
 }
 
-fn variable() -> Vec<Result<Setting, SettingError>> {
-    parse_list(&std::env::var_os(VARIABLE).unwrap_or_default().to_string_lossy()).collect()
+/// The variable, then Android's properties. An error says where its entry is.
+fn environment() -> Vec<Result<Setting, String>> {
+    let variable = std::env::var_os(VARIABLE).unwrap_or_default();
+    let variable = variable.to_string_lossy();
+    let listed = parse_list(&variable).map(|it| it.map_err(|why| format!("in {VARIABLE}: {why}")));
+    let properties = android::properties(keys()).into_iter().map(|(key, value)| {
+        let at_fault = |why| format!("in {}{key}: {why}", android::PROPERTY_PREFIX);
+        Setting::parse(key, &value).map_err(at_fault)
+    });
+    listed.chain(properties).collect()
+}
+
+fn keys() -> impl Iterator<Item = &'static str> {
+    ROWS.iter().map(|row| row.key)
 }
 
 /// Reads `key=value,key=value`.
@@ -96,15 +109,19 @@ impl Config {
 
     /// What the variable asks for. Bad entries are reported when sampling starts.
     pub fn from_environment() -> Self {
-        Self::with(&Vec::from_iter(variable().into_iter().flatten()))
+        Self::with(&Vec::from_iter(environment().into_iter().flatten()))
     }
 }
 
 impl Setting {
+    pub fn key(&self) -> &'static str {
+        self.key_and_reach().0
+    }
+
     pub fn parse(key: &str, value: &str) -> Result<Self, SettingError> {
         let (key, value) = (bare(key), bare(value));
         let Some(row) = ROWS.iter().find(|row| row.key.eq_ignore_ascii_case(key)) else {
-            let keys = Vec::from_iter(ROWS.iter().map(|row| row.key)).join(", ");
+            let keys = Vec::from_iter(keys()).join(", ");
             let key = excerpt(key);
             return Err(SettingError(format!(
                 "unknown setting \"{key}\"; the settings are {keys}"
@@ -210,7 +227,7 @@ mod tests {
     #[test]
     fn every_key_refuses_empty_and_oversized_values() {
         let huge = "9".repeat(100_000);
-        for key in ROWS.iter().map(|row| row.key) {
+        for key in keys() {
             assert!(Setting::parse(key, "").is_err(), "{key}");
             assert!(Setting::parse(key, &huge).unwrap_err().0.len() < 300, "{key}");
         }

@@ -37,6 +37,17 @@ pub enum Passes {
     Always,
 }
 
+/// Whether blocks, marks, counters and tunables also go to PVRTune.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum PvrTune {
+    #[default]
+    Off,
+    /// The hardware's counters are left to PVRPerfServer.
+    On,
+    /// We go on reading them, as the server does not.
+    KeepCounters,
+}
+
 /// Who may change a setting while running. Each includes those before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Reach {
@@ -169,12 +180,16 @@ settings! {
     /// whether an injected overlay is drawn into pbuffers and pixmaps, which the app may read; their swaps count as frames either way
     Pbuffers pbuffers: bool = "off", App, switch;
     /// a signal that hides and shows the overlay
-    ToggleSignal toggle_signal: Option<i32> = "", App,
-        |text| choice(text, &[("usr1", libc::SIGUSR1), ("usr2", libc::SIGUSR2)]).map(Some);
+    ToggleSignal toggle_signal: Option<i32> = "", App, free_signal;
     /// times [GPU blocks](gpu-blocks.md)
     GpuBlocks gpu_blocks: bool = "off", App, switch;
     /// the [hardware counter group](gpus.md#pvrscope) to read
     CounterGroup counter_group: u32 = "0", Network, |text| number(text, 0..=MAX_HARDWARE_GROUP);
+    /// also sends blocks, marks, counters and tunables to [PVRTune](pvrtune.md)
+    PvrTune pvrtune: PvrTune = "off", AtStart, |text| match switch(text) {
+        Ok(on) => Ok(if on { PvrTune::On } else { PvrTune::Off }),
+        Err(valid) => choice(text, &[("keep-counters", PvrTune::KeepCounters)]).map_err(|_| valid + ", keep-counters"),
+    };
     /// the file of [derived counters, groups and pins](counters.md#the-file)
     Groups groups: Option<Arc<Path>> = "off", App, |text| Ok(off_or_path(text)?.map(Arc::from));
     /// [kernel task timelines](gpus.md#kernel-traces)
@@ -217,6 +232,15 @@ fn corner(text: &str) -> Result<Corner, String> {
         ("bottom-right", corner(true, true)),
     ];
     choice(text, &corners)
+}
+
+fn free_signal(text: &str) -> Result<Option<i32>, String> {
+    match choice(text, &[("usr1", libc::SIGUSR1), ("usr2", libc::SIGUSR2)])? {
+        number if crate::signals::is_handled_by_java_vm(number) => {
+            Err("the other one, as the Java VM needs this signal".into())
+        }
+        number => Ok(Some(number)),
+    }
 }
 
 fn short_text(text: &str) -> Result<String, String> {

@@ -1,18 +1,20 @@
 use std::collections::BTreeSet;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use arc_swap::ArcSwap;
 
 use crate::model::Text;
 use crate::os::Glance;
 use crate::settings::{Config, Setting};
-use crate::sorting;
+use crate::{android, sorting};
 
 /// No kernel file of interest is longer. The rest of one that is, is left unread.
 const MAX_FILE_BYTES: usize = 256 << 10;
+const MAX_REFUSED: usize = 1024;
+const REFUSED_BY_ANDROID: &str = "Android's SELinux rules keep it from apps";
 
 /// What the sampler has learnt that sources need.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -47,6 +49,8 @@ pub struct Context {
     /// The CPU time that the app has spent inside llvmpipe's draw calls so far.
     pub(super) tiler_ns: Arc<AtomicU64>,
     pub witness: Option<Arc<dyn Witness>>,
+    /// On Android, each path that was refused, and whether it was to be opened.
+    refused: Arc<Mutex<BTreeSet<(PathBuf, bool)>>>,
 }
 
 impl Context {
@@ -56,8 +60,8 @@ impl Context {
         // In a container that mounts the host's `proc`, our own idea of our pid is another one.
         let listed_pid = || root.join("proc/self").read_link().ok()?.to_str()?.parse().ok();
         let own_pid = in_app.then(|| listed_pid().unwrap_or_else(std::process::id));
-        let (watch, tiler_ns) = Default::default();
-        Self { root, own_pid, config, watch, tiler_ns, witness: None }
+        let (watch, tiler_ns, refused) = Default::default();
+        Self { root, own_pid, config, watch, tiler_ns, witness: None, refused }
     }
 
     /// Every look under the root goes through here. `act` gets the whole path.
@@ -67,10 +71,29 @@ impl Context {
         is_opening: bool,
         act: &mut dyn FnMut(&Path) -> io::Result<Vec<u8>>,
     ) -> io::Result<Vec<u8>> {
-        let Some(witness) = &self.witness else { return act(&self.root.join(path)) };
-        let result = witness.before(path, is_opening).and_then(|()| act(&self.root.join(path)));
-        witness.after(path, is_opening, result.as_deref());
-        result
+        let mut look = || {
+            let Some(witness) = &self.witness else { return act(&self.root.join(path)) };
+            let result = witness.before(path, is_opening).and_then(|()| act(&self.root.join(path)));
+            witness.after(path, is_opening, result.as_deref());
+            result
+        };
+        if !android::is_android() {
+            return look();
+        }
+        // SELinux logs each refusal, and its rules do not change while an app runs.
+        let refused = || self.refused.lock().unwrap_or_else(PoisonError::into_inner);
+        let key = (path.to_owned(), is_opening);
+        if !refused().contains(&key) {
+            match look() {
+                Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {}
+                other => return other,
+            }
+            let mut refused = refused();
+            if refused.len() < MAX_REFUSED {
+                refused.insert(key);
+            }
+        }
+        Err(io::Error::new(io::ErrorKind::PermissionDenied, REFUSED_BY_ANDROID))
     }
 
     /// The text of a file under the root, or why it cannot be had.

@@ -49,10 +49,12 @@ const OLDER_CALLS: &[Row] = cfg_select! {
         Kind::OnPath(0) => SYS_open SYS_stat;
         Kind::Other => SYS_pause SYS_vfork SYS_mmap;
     },
-    target_arch = "arm" => calls! {
-        Kind::Poll => SYS_poll;
-        Kind::OtherPoll => SYS__newselect SYS_epoll_wait;
-    },
+    // By number, as Android's list lacks the second.
+    target_arch = "arm" => &[
+        (168, "poll", Kind::Poll),
+        (142, "select", Kind::OtherPoll),
+        (252, "epoll_wait", Kind::OtherPoll),
+    ],
     _ => &[],
 };
 

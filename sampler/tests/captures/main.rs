@@ -2,7 +2,9 @@
 
 #![cfg(not(feature = "compile-out"))]
 
+mod android;
 mod format;
+mod pvrtune;
 mod recording;
 mod remote;
 mod reruns;

@@ -23,7 +23,7 @@ use crate::os::Descriptor;
 use crate::remote::stream::Stream;
 use crate::remote::{MAX_CLIENTS, read_token};
 use crate::settings::Config;
-use crate::{diagnostics, os};
+use crate::{android, diagnostics, os};
 
 /// How long clients get to take the last batch when the app exits.
 const FAREWELL: Duration = Duration::from_millis(250);
@@ -84,7 +84,8 @@ fn is_unasked(address: &Address) -> bool {
 
 struct Listener {
     socket: Descriptor,
-    /// That of a Unix socket.
+    is_tcp: bool,
+    /// That of a Unix socket with a file.
     path: Option<PathBuf>,
 }
 
@@ -94,6 +95,12 @@ impl Listener {
         let (host, port) = match address {
             Address::Tcp(host, port) => (host.as_str(), *port),
             Address::Unix(path) => return Ok((Self::unix(path.clone())?, None)),
+            Address::Abstract(name) => {
+                let listener = UnixListener::bind_addr(&os::abstract_address(name)?)?;
+                listener.set_nonblocking(true)?;
+                let socket = Descriptor::new(listener);
+                return Ok((Self { socket, is_tcp: false, path: None }, None));
+            }
             Address::Process(pid) => {
                 return Ok((Self::unix(address::prepare_socket_of(*pid)?)?, None));
             }
@@ -112,7 +119,7 @@ impl Listener {
         if port == 0 {
             diagnostics::warn(format_args!("listening at {}", listener.local_addr()?));
         }
-        Ok((Self { socket: Descriptor::new(listener), path: None }, token))
+        Ok((Self { socket: Descriptor::new(listener), is_tcp: true, path: None }, token))
     }
 
     fn unix(path: PathBuf) -> io::Result<Self> {
@@ -120,21 +127,24 @@ impl Listener {
         let listener = UnixListener::bind(&path)?;
         listener.set_nonblocking(true)?;
         std::fs::set_permissions(&path, std::fs::Permissions::from_mode(0o600))?;
-        Ok(Self { socket: Descriptor::new(listener), path: Some(path) })
+        Ok(Self { socket: Descriptor::new(listener), is_tcp: false, path: Some(path) })
     }
 
     fn accept(&self, config: &Config) -> io::Result<(Stream, Peer)> {
         let socket = rustix::net::accept_with(self.socket.get()?, SocketFlags::CLOEXEC)?;
-        if self.path.is_none() {
-            let peer = Peer::Network { record_dir: config.record_dir.clone() };
-            return Ok((Stream::tcp(socket.into()), peer));
+        let record_dir = config.record_dir.clone().or_else(android::cache_folder);
+        if self.is_tcp {
+            return Ok((Stream::tcp(socket.into()), Peer::Network { record_dir }));
         }
-        // The mode is set only after the bind, and someone may have connected in between.
+        // An abstract socket has no mode, and a file gets its own only after the bind.
         let user = rustix::net::sockopt::socket_peercred(&socket)?.uid;
-        if user != rustix::process::geteuid() && !user.is_root() {
-            return Err(io::ErrorKind::PermissionDenied.into());
-        }
-        Ok((Stream::unix(socket.into()), Peer::Owner))
+        let peer = match user.as_raw() {
+            // It is adbd, which forwards a port that any user of the other machine can reach.
+            0 | android::SHELL_USER if android::is_android() => Peer::Network { record_dir },
+            _ if user == rustix::process::geteuid() || user.is_root() => Peer::Owner,
+            _ => return Err(io::ErrorKind::PermissionDenied.into()),
+        };
+        Ok((Stream::unix(socket.into()), peer))
     }
 
     /// Returns false once the other end of `stopped` is closed.

@@ -7,8 +7,8 @@ use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
 use std::ptr::null_mut;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
-use super::loader::{Failure, find, function};
 use crate::clock;
+use crate::pvrscope_library::{Failure, find, function};
 
 /// As a counter's group, it is in all groups. As a group to switch to, it means no change.
 pub(super) const ANY_GROUP: u32 = u32::MAX;

@@ -2,7 +2,6 @@
 
 mod counters;
 mod library;
-mod loader;
 mod names;
 mod timing;
 
@@ -11,7 +10,6 @@ use std::time::Duration;
 
 use counters::Counters;
 use library::{Connection, Packet};
-use loader::Failure;
 use timing::Timing;
 
 use super::gpus::{self, Gpu};
@@ -19,6 +17,8 @@ use super::tasks::IDLE_NS;
 use super::{Context, Report, Source, rank};
 use crate::clock;
 use crate::model::{CounterInfo, Engine, SourceState, WHOLE};
+use crate::pvrscope_library::{self, Failure};
+use crate::settings::PvrTune;
 
 pub(super) const NAME: &str = "pvrscope";
 
@@ -43,7 +43,14 @@ pub(super) struct PvrScope {
 
 impl PvrScope {
     pub fn new(context: Context) -> Self {
-        let connection = Connection::open();
+        let connection = match context.config.pvrtune {
+            PvrTune::On => Err(Failure(
+                "the hardware's counters are left to PVRPerfServer, as only one can read them"
+                    .into(),
+                "start the server with --disable-hwperf, and set pvrtune=keep-counters",
+            )),
+            _ => Connection::open(),
+        };
         Self {
             gpus: gpus::find(&context),
             has_kernel_pids: context.has_kernel_pids(),
@@ -114,7 +121,7 @@ impl Source for PvrScope {
         let connection = match &mut self.connection {
             Ok(connection) => connection,
             Err(Failure(why, remedy)) => {
-                let is_for_other_gpus = !loader::is_named()
+                let is_for_other_gpus = !pvrscope_library::is_named()
                     && self.gpus.iter().all(|gpu| gpu.device.driver != gpus::POWERVR);
                 let state = SourceState::failing(NAME, why.clone(), *remedy);
                 return report.state(SourceState { is_for_other_gpus, ..state });

@@ -3,9 +3,11 @@
 #![allow(unsafe_code)]
 
 mod dump;
+mod injected;
 mod rows;
 
 use glow::HasContext as _;
+pub use injected::check_injected_overlay;
 use rows::Row;
 
 use self::dump::Dumper;

@@ -10,14 +10,14 @@ const VARIABLE: &str = "PVRSCOPE_LIBRARY";
 const USUAL_NAME: &str = "libPVRScopeDeveloper.so";
 
 /// Why there is no connection, and what to do about it.
-pub(super) struct Failure(pub String, pub &'static str);
+pub(crate) struct Failure(pub String, pub &'static str);
 
-pub(super) fn is_named() -> bool {
+pub(crate) fn is_named() -> bool {
     std::env::var_os(VARIABLE).is_some_and(|path| !path.is_empty())
 }
 
 /// The first library that has PVRScope's symbols. It is never unloaded, as it may leave threads.
-pub(super) fn find() -> Result<&'static Library, Failure> {
+pub(crate) fn find() -> Result<&'static Library, Failure> {
     let chosen = std::env::var_os(VARIABLE).filter(|path| !path.is_empty());
     let mut why = None;
     for name in
@@ -59,7 +59,7 @@ fn loader_message(error: &libloading::Error) -> String {
 /// # Safety
 ///
 /// `T` must be the function's true type.
-pub(super) unsafe fn function<T: Copy>(
+pub(crate) unsafe fn function<T: Copy>(
     library: &'static Library,
     name: &str,
 ) -> Result<T, Failure> {
