@@ -18,7 +18,7 @@ FUZZ_SECONDS ?= 120
 # The tests that install Tilescope build it with the same features, so nothing is built twice.
 CARGO_TEST := TILESCOPE_TEST_FEATURES="$(FEATURES)" cargo test --locked --workspace $(FEATURES) --no-fail-fast
 
-.PHONY: demo check test angle lint cross fuzz bench soak soak-stacks verdicts comparisons libraries build install generated setup rust
+.PHONY: demo check test angle lint android android-imports cross fuzz bench soak soak-stacks verdicts comparisons libraries build install generated setup rust
 
 demo: rust
 	@scripts/install-packages $(DEMO_PACKAGES) $(if $(DEMO_WGPU),mesa-vulkan-drivers)
@@ -57,6 +57,13 @@ lint: setup
 	cargo fmt --manifest-path testing/fuzz/Cargo.toml --check
 	cargo clippy --manifest-path testing/fuzz/Cargo.toml --target-dir $(CARGO_TARGET_DIR) \
 		--no-default-features -- -D warnings
+
+android: rust
+	android/build $(CARGO_TARGET_DIR)/android $(ABIS)
+
+# Links the Android libraries with no NDK, to find imports that Android lacks.
+android-imports: rust
+	android/stand-in-ndk/check $(ABIS)
 
 cross: rust
 	scripts/cross

@@ -1,5 +1,6 @@
 //! The `tilescope` command.
 
+mod android;
 mod captures;
 mod device;
 mod run;
@@ -25,6 +26,7 @@ enum Command {
     #[command(flatten)]
     Device(device::Command),
     Run(run::Arguments),
+    Android(android::Arguments),
     #[command(flatten)]
     Captures(captures::Command),
     /// Open the timeline and the other panels in a window, on a capture or a running app
@@ -36,6 +38,7 @@ fn main() -> ExitCode {
     let result = match Arguments::parse().command {
         Command::Device(command) => command.run(),
         Command::Run(arguments) => run::run(&arguments),
+        Command::Android(arguments) => android::run(&arguments),
         Command::Captures(command) => command.run(),
         #[cfg(feature = "view")]
         Command::View(arguments) => view::run(&arguments),

@@ -5,11 +5,12 @@
 use std::ffi::{CStr, c_char, c_void};
 
 use tilescope_gl::{Data, pipeline};
+use tilescope_injection::Kind;
 
 use crate::hooks;
 use crate::libraries::{self, is_ours, next_dlsym, next_global};
 use crate::loaded::definition;
-use crate::systems::{Kind, System};
+use crate::systems;
 
 /// Picks the function that our `dlsym` jumps to, with the app's arguments and its return address.
 ///
@@ -73,7 +74,8 @@ unsafe extern "C" fn intercepting(handle: *mut c_void, name: *const c_char, call
             return real;
         }
         let system = |kind: Kind| {
-            System::beside(kind, find(handle, kind.landmark())).or_else(|| System::behind_us(kind))
+            systems::beside(kind, find(handle, systems::landmark(kind)))
+                .or_else(|| systems::behind_us(kind))
         };
         // SAFETY: a function is what its name says.
         let wrapped = unsafe { hooks::intercept(name, real, &system) };

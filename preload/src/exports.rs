@@ -7,11 +7,10 @@ use std::ffi::{CStr, c_char, c_void};
 use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 
 use tilescope_gl::Data;
+use tilescope_injection::stages::Rects;
 use tilescope_sampler::diagnostics;
 
-use crate::hooks::egl::Rects;
-use crate::systems::System;
-use crate::{hooks, libraries, life};
+use crate::{hooks, libraries, systems};
 
 macro_rules! export {
     ([] $($rest:tt)*) => {};
@@ -38,7 +37,7 @@ fn resolve(cache: &AtomicPtr<c_void>, name_and_zero: &str) -> Data {
     let name = CStr::from_bytes_with_nul(name_and_zero.as_bytes()).unwrap_or_default();
     let real = libraries::behind_us(name);
     // SAFETY: a symbol is what its name says.
-    let intercept = || unsafe { hooks::intercept(name, real, &System::behind_us) };
+    let intercept = || unsafe { hooks::intercept(name, real, &systems::behind_us) };
     let hooked = diagnostics::contain("the hooking of a function", intercept).unwrap_or(real);
     libraries::clear_error();
     cache.store(hooked.cast_mut(), Relaxed);
@@ -50,14 +49,15 @@ fn resolve(cache: &AtomicPtr<c_void>, name_and_zero: &str) -> Data {
 static AT_LOAD: extern "C" fn() = hooks::mend_imports;
 
 tilescope_gl::signatures!(export);
-hooks::egl::signatures!(export);
-hooks::glx::signatures!(export);
-hooks::wayland::signatures!(export);
+tilescope_injection::egl_signatures!(export);
+egl_look_up_signatures!(export);
+glx_signatures!(export);
+wayland_signatures!(export);
 
 /// Called by every copy of Tilescope as it starts, with an address inside that copy.
 #[unsafe(no_mangle)]
 extern "C" fn tilescope_preload_stand_down(caller: Data) {
     if !libraries::is_ours(caller) {
-        diagnostics::contain("the injected overlay", life::stand_down);
+        diagnostics::contain("the injected overlay", tilescope_injection::stand_down);
     }
 }

@@ -5,23 +5,20 @@
 
 #![deny(clippy::print_stdout, clippy::exit)]
 
-mod current;
 #[cfg(target_env = "gnu")]
 mod dlsym;
-mod exports;
-mod fences;
+// First, for its macros.
+#[macro_use]
 mod hooks;
+mod exports;
 mod imports;
 mod input;
 mod libraries;
-mod life;
 mod loaded;
-mod registry;
 mod small_blocks;
 mod systems;
 #[cfg(target_env = "gnu")]
 mod trampoline;
-mod window;
 
 #[cfg(target_os = "linux")]
 #[global_allocator]

@@ -4,21 +4,20 @@
 
 use std::ffi::c_char;
 
-use tilescope_gl::{Data, Hook, Site, hooks};
-
-use super::stages::{
+use tilescope_gl::{Data, Site};
+use tilescope_injection::stages::{
     NO_DAMAGE, around, create_context, create_surface, destroy_context, destroy_surface, query,
     swap,
 };
+use tilescope_injection::{Display, Place, System, current, table};
+
 use super::{look_up, mend_imports};
-use crate::current;
-use crate::input::Place;
-use crate::registry::Display;
-use crate::systems::System;
 
 const BACK_BUFFER_AGE: i32 = 0x20F4;
 
 table! {
+    macro glx_signatures;
+
     // The second is part of Linux's OpenGL ABI, so apps link it.
     [glXGetProcAddress glXGetProcAddressARB] [] (name: *const c_char) -> Data => |site, real| look_up(site, name, || real(name));
 

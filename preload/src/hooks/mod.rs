@@ -2,37 +2,22 @@
 
 #![allow(unsafe_code)]
 
-/// Rows are as in the table of GL calls, but with the whole way through the pipeline.
-macro_rules! table {
-    ($([$($exported:ident)*] [$($other:ident)*] ($($argument:ident: $kind:ty),*) -> $result:ty
-        => |$site:ident, $real:ident| $body:expr;)*) => {
-        pub(super) static HOOKS: &[&[Hook<System>]] = &[$(
-            hooks!([$($exported)* $($other)*] ($($argument: $kind),*) -> $result, |$site: System, $real| $body)
-        ),*];
-
-        macro_rules! signatures {
-            ($each:ident) => {
-                $($each!([$($exported)*] [$($other)*] ($($argument: $kind),*) -> $result);)*
-            };
-        }
-        pub(crate) use signatures;
-    };
-}
-
-pub mod egl;
-pub mod glx;
-mod stages;
-pub mod wayland;
+#[macro_use]
+mod egl;
+#[macro_use]
+mod glx;
+#[macro_use]
+mod wayland;
 
 use std::ffi::{CStr, c_char};
 use std::sync::Arc;
 
 use tilescope_gl::{Data, Hook, Site, pipeline};
+use tilescope_injection::{Front, Gate, Kind, Place, System, egl_hooks, stages};
 use tilescope_sampler::diagnostics;
 
-use crate::imports;
-use crate::libraries::{is_ours, pin};
-use crate::systems::{Kind, System};
+use crate::libraries::{self, is_ours, pin};
+use crate::{imports, input, systems};
 
 /// How every hooked name starts.
 pub const PREFIXES: [&[u8]; 3] = [b"gl", b"egl", b"wl_"];
@@ -40,13 +25,41 @@ pub const PREFIXES: [&[u8]; 3] = [b"gl", b"egl", b"wl_"];
 type FindSystem<'a> = &'a dyn Fn(Kind) -> Option<Arc<System>>;
 
 fn hook_named(name: &[u8]) -> Option<&'static Hook<System>> {
-    let table = match Kind::of(name) {
-        Some(Kind::Egl) => egl::HOOKS,
-        Some(Kind::Glx) => glx::HOOKS,
-        None if name.starts_with(b"wl_") => wayland::HOOKS,
-        None => return None,
-    };
-    Hook::find(table, name)
+    match Kind::of(name) {
+        Some(Kind::Egl) => {
+            Hook::find(egl_hooks::HOOKS, name).or_else(|| Hook::find(egl::HOOKS, name))
+        }
+        Some(Kind::Glx) => Hook::find(glx::HOOKS, name),
+        None if name.starts_with(b"wl_") => Hook::find(wayland::HOOKS, name),
+        None => None,
+    }
+}
+
+struct Preloaded;
+
+impl Front for Preloaded {
+    fn system_of(&self, kind: Kind, function: Data) -> Option<Arc<System>> {
+        let system = systems::beside(kind, function).or_else(|| systems::behind_us(kind));
+        libraries::clear_error();
+        system
+    }
+
+    fn place_of_window(
+        &self,
+        native: (Option<u32>, usize),
+        window: Data,
+        as_x_window: &dyn Fn() -> Option<u32>,
+    ) -> Place {
+        egl::place_of(native, window, as_x_window)
+    }
+
+    fn before_initialising(&self) {
+        mend_imports();
+    }
+
+    fn attach_input(&self, place: Place, gate: &Arc<Gate>) {
+        input::attach(place, gate);
+    }
 }
 
 /// It allocates nothing, as an allocator may be the one who asks.
@@ -59,7 +72,7 @@ pub fn is_hooked(name: &[u8]) -> bool {
 fn look_up(site: &Site<System>, name: *const c_char, call: impl FnOnce() -> Data) -> Data {
     mend_imports();
     let wrap = |(), function: Data| {
-        let system = |kind| stages::system_of(site).filter(|it| it.kind() == kind);
+        let system = |kind| stages::system_of(site).filter(|it| it.api.kind() == kind);
         if function.is_null() {
             return function;
         }
@@ -86,6 +99,7 @@ pub unsafe fn intercept(name: &CStr, real: Data, system: FindSystem<'_>) -> Data
 /// `real` must be the function of that name, and stay loaded while the result is called.
 unsafe fn wrap(name: &CStr, real: Data, system: FindSystem<'_>) -> Data {
     diagnostics::own_the_panic_hook();
+    tilescope_injection::set_front(&Preloaded);
     let name = name.to_bytes();
     // SAFETY: the caller has promised this.
     unsafe {

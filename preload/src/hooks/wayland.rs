@@ -2,12 +2,14 @@
 
 #![allow(unsafe_code)]
 
-use tilescope_gl::{Data, Hook, hooks, pipeline};
+use tilescope_gl::{Data, pipeline};
+use tilescope_injection::table;
 
 use crate::input::wayland;
-use crate::systems::System;
 
 table! {
+    macro wayland_signatures;
+
     [wl_proxy_add_listener] [] (proxy: Data, listener: Data, data: Data) -> i32 => |_site, real| {
         let call = |is_input| if is_input { wayland::listen_for_app(proxy, listener, data) } else { real(proxy, listener, data) };
         pipeline::run(false, |_| (), |(), _| !listener.is_null() && wayland::is_input_device(proxy), call, |(), result| result)

@@ -9,30 +9,11 @@ mod x11;
 use std::sync::{Arc, LazyLock};
 
 use tilescope::internal::Gate;
+use tilescope_injection::Place;
 use tilescope_sampler::recording;
 use tilescope_sampler::settings::{Config, Taking};
 
 const UNKNOWN_WINDOW: &str = "No input: the app made this window unseen, as with a static libwayland. Use `tilescope ctl panel NAME` or `tilescope view`.";
-
-/// Where a surface is shown.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Place {
-    /// A pbuffer or pixmap, whose pixels the app may be about to read.
-    Offscreen,
-    /// Unless it `is_sure`, the X server decides, and it is else [`Self::Direct`].
-    X11 {
-        window: u32,
-        is_sure: bool,
-    },
-    /// The addresses of a `wl_display` and a `wl_surface`.
-    Wayland {
-        display: usize,
-        surface: usize,
-    },
-    /// On a screen with no compositor.
-    Direct,
-    Unknown,
-}
 
 /// The settings that are needed before sampling starts, or that never change.
 struct Early {

@@ -8,11 +8,10 @@ use std::sync::LazyLock;
 
 use tilescope::Target;
 use tilescope_gl::Data;
+use tilescope_injection::{Api, Kind, Measurement, Place};
 use tilescope_sampler::warn_once;
 
-use crate::input::Place;
 use crate::libraries;
-use crate::window::Measurement;
 
 const WIDTH: i32 = 0x801D;
 const HEIGHT: i32 = 0x801E;
@@ -49,7 +48,8 @@ static XCB: LazyLock<Option<Xcb>> = LazyLock::new(|| {
 });
 
 pub(super) struct Glx {
-    pub current_drawable: extern "system" fn() -> Data,
+    current_context: extern "system" fn() -> Data,
+    current_drawable: extern "system" fn() -> Data,
     query_drawable: unsafe extern "system" fn(Data, Data, i32, &mut u32),
 }
 
@@ -61,14 +61,29 @@ impl Glx {
         // SAFETY: each pointer is the function whose type the field has.
         Some(unsafe {
             Self {
+                current_context: std::mem::transmute(find(c"glXGetCurrentContext")?),
                 current_drawable: std::mem::transmute(find(c"glXGetCurrentDrawable")?),
                 query_drawable: std::mem::transmute(find(c"glXQueryDrawable")?),
             }
         })
     }
+}
+
+impl Api for Glx {
+    fn kind(&self) -> Kind {
+        Kind::Glx
+    }
+
+    fn current_context(&self) -> Data {
+        (self.current_context)()
+    }
+
+    fn current_surface(&self) -> Data {
+        (self.current_drawable)()
+    }
 
     /// `display` is the one in the app's call, and an offscreen drawable has not been destroyed.
-    pub fn measure(&self, display: Data, drawable: Data, place: Place) -> Option<Measurement> {
+    fn measure(&self, display: Data, drawable: Data, place: Place) -> Option<Measurement> {
         let [width, height] = match place {
             _ if display.is_null() => return None,
             Place::X11 { window, .. } => window_size(display, window)?.map(u32::from),

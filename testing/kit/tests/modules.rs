@@ -104,7 +104,7 @@ fn circles(mut edges: BTreeSet<(Module, Module)>) -> Vec<String> {
 #[test]
 fn no_crate_has_a_circle() {
     let mut found = Vec::new();
-    for folder in ["sampler", "gl", "overlay", "capi", "preload", "cli"] {
+    for folder in ["sampler", "gl", "overlay", "capi", "injection", "preload", "cli"] {
         let mut all = BTreeMap::new();
         sources(
             &Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(folder).join("src"),

@@ -8,9 +8,9 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use tilescope_gl::Data;
 
-use crate::input::Place;
-use crate::systems::{Kind, System};
-use crate::window::{Context, Measurement, Surface};
+use crate::front::front;
+use crate::system::{Kind, Measurement, Place, System};
+use crate::window::{Context, Surface};
 
 /// EGL's handles mean something only in their own display, and displays in their own EGL. Those of
 /// GLX hold on every connection.
@@ -40,7 +40,7 @@ fn displays() -> MutexGuard<'static, Displays> {
 
 impl Display<'_> {
     pub fn key(self) -> [usize; 2] {
-        [self.system.id, if self.system.kind() == Kind::Glx { 0 } else { self.handle.addr() }]
+        [self.system.id, if self.system.api.kind() == Kind::Glx { 0 } else { self.handle.addr() }]
     }
 
     fn with<T>(self, work: impl FnOnce(&mut Objects) -> T) -> T {
@@ -66,7 +66,7 @@ impl Display<'_> {
             objects.references = before.saturating_sub(1);
             before
         });
-        if references == 1 || !self.system.is_initialised(self.handle) {
+        if references == 1 || !self.system.api.is_initialised(self.handle) {
             let native = self.native();
             let _gone = self.with(|objects| {
                 std::mem::replace(objects, Objects { native, ..Objects::default() })
@@ -88,7 +88,7 @@ impl Display<'_> {
 
     /// That of a surface whose making was not seen. GLX draws to plain X windows too.
     fn place_of_unknown(self, handle: Data) -> Place {
-        match self.system.kind() {
+        match self.system.api.kind() {
             Kind::Egl => Place::Unknown,
             Kind::Glx => Place::X11 { window: handle.addr() as u32, is_sure: true },
         }
@@ -96,7 +96,7 @@ impl Display<'_> {
 
     pub fn measure(self, handle: Data) -> Option<Measurement> {
         let place = self.known_surface(handle).map_or(self.place_of_unknown(handle), |it| it.place);
-        self.system.measure(self.handle, handle, place)
+        self.system.api.measure(self.handle, handle, place)
     }
 
     /// Nothing that is hooked says when a plain X window is destroyed.
@@ -142,5 +142,6 @@ impl Display<'_> {
     /// Likewise.
     pub fn surface_destroyed(self, surface: &Arc<Surface>) {
         self.with(|objects| objects.surfaces.retain(|_, known| !Arc::ptr_eq(known, surface)));
+        front().surface_destroyed(surface.place);
     }
 }

@@ -8,7 +8,7 @@ use tilescope_gl::{Data, Handover};
 use tilescope_sampler::os::unnoticed;
 
 use crate::registry::Display;
-use crate::systems::System;
+use crate::system::System;
 use crate::window::{Context, Frame, Surface};
 
 struct Current {

@@ -3,13 +3,14 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::{Duration, Instant};
 
-use tilescope::internal::{InContext, OnSurface, set_opaque};
-use tilescope::{Rect, Target};
+use tilescope::Rect;
+use tilescope::internal::{InContext, OnSurface};
 use tilescope_gl::Queries;
 use tilescope_sampler::settings::live;
 
 use crate::fences::Fences;
-use crate::input::{self, Place};
+use crate::front::front;
+use crate::system::{Measurement, Place};
 
 /// Asking for a surface's size can be a round trip to the display server.
 const SIZE_INTERVAL: Duration = Duration::from_millis(100);
@@ -21,19 +22,6 @@ const MAX_ORPHANS: usize = 64;
 /// A context or surface is current on one thread at a time, so their locks are never contended.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// What a window system says of a surface.
-pub struct Measurement {
-    pub target: Target,
-    /// The app may not redraw under the overlay, where a translucent one would darken each frame.
-    pub keeps_pixels: bool,
-}
-
-impl Measurement {
-    fn target(&self) -> Target {
-        if self.keeps_pixels { set_opaque(self.target) } else { self.target }
-    }
 }
 
 /// One of the app's surfaces. Its frames are its own, whichever contexts draw them.
@@ -142,7 +130,7 @@ impl Overlay {
         let is_offscreen = surface.place == Place::Offscreen;
         crate::life::on_first_swap(is_offscreen);
         let on_surface = OnSurface::new(Arc::clone(&surface.window), Some(is_offscreen));
-        input::attach(surface.place, on_surface.gate());
+        front().attach_input(surface.place, on_surface.gate());
         Self {
             on_surface,
             measurement,

@@ -6,10 +6,10 @@ use std::sync::Arc;
 
 use tilescope_gl::{Data, Site, Swap, pipeline};
 
-use crate::input::Place;
+use crate::current;
+use crate::front::front;
 use crate::registry::Display;
-use crate::systems::{Kind, System};
-use crate::{current, libraries};
+use crate::system::{Kind, Place, System};
 
 pub type Rects = *const [i32; 4];
 pub const NO_DAMAGE: (Rects, i32) = (std::ptr::null(), 0);
@@ -20,12 +20,7 @@ pub fn on<T>(site: &Site<System>, handle: Data, work: impl FnOnce(Display<'_>) -
 }
 
 pub fn system_of(site: &Site<System>) -> Option<Arc<System>> {
-    site.driver_or_else(|| {
-        let kind = Kind::of(site.name.as_bytes())?;
-        let system = System::beside(kind, site.real()).or_else(|| System::behind_us(kind));
-        libraries::clear_error();
-        system
-    })
+    site.driver_or_else(|| front().system_of(Kind::of(site.name.as_bytes())?, site.real()))
 }
 
 /// For a call that keeps its arguments. `after` runs only if it succeeds.
@@ -98,6 +93,7 @@ pub fn destroy_surface(
 }
 
 /// A query of a surface. If it `is_age`, the app may be told that its buffer holds nothing of use.
+#[expect(clippy::not_unsafe_ptr_arg_deref, reason = "only after the driver has written there")]
 pub fn query(
     site: &Site<System>,
     [display, surface]: [Data; 2],

@@ -8,7 +8,7 @@ use std::ffi::{CStr, c_char};
 use tilescope::Target;
 use tilescope_gl::Data;
 
-use crate::window::Measurement;
+use crate::system::{Api, Kind, Measurement, Place};
 
 const VERSION: i32 = 0x3054;
 const HEIGHT: i32 = 0x3056;
@@ -20,7 +20,8 @@ const GL_COLORSPACE: i32 = 0x309D;
 const GL_COLORSPACE_SRGB: i32 = 0x3089;
 
 /// EGL checks every handle, so its functions are safe to call with any.
-pub(super) struct Egl {
+pub struct Egl {
+    current_context: extern "system" fn() -> Data,
     current_surface: extern "system" fn(i32) -> Data,
     query_surface: extern "system" fn(Data, Data, i32, &mut i32) -> u32,
     query_string: extern "system" fn(Data, i32) -> *const c_char,
@@ -35,6 +36,7 @@ impl Egl {
         // SAFETY: each pointer is the function whose type the field has.
         Some(unsafe {
             Self {
+                current_context: std::mem::transmute(find(c"eglGetCurrentContext")?),
                 current_surface: std::mem::transmute(find(c"eglGetCurrentSurface")?),
                 query_surface: std::mem::transmute(find(c"eglQuerySurface")?),
                 query_string: std::mem::transmute(find(c"eglQueryString")?),
@@ -42,12 +44,22 @@ impl Egl {
             }
         })
     }
+}
 
-    pub fn current_surface(&self) -> Data {
+impl Api for Egl {
+    fn kind(&self) -> Kind {
+        Kind::Egl
+    }
+
+    fn current_context(&self) -> Data {
+        (self.current_context)()
+    }
+
+    fn current_surface(&self) -> Data {
         (self.current_surface)(DRAW)
     }
 
-    pub fn measure(&self, display: Data, surface: Data) -> Option<Measurement> {
+    fn measure(&self, display: Data, surface: Data, _: Place) -> Option<Measurement> {
         let get = |attribute| {
             let mut value = 0;
             ((self.query_surface)(display, surface, attribute, &mut value) != 0).then_some(value)
@@ -63,7 +75,7 @@ impl Egl {
         })
     }
 
-    pub fn is_initialised(&self, display: Data) -> bool {
+    fn is_initialised(&self, display: Data) -> bool {
         let version = (self.query_string)(display, VERSION);
         (self.get_error)();
         !version.is_null()
