@@ -85,8 +85,11 @@ unsafe extern "C" fn AndroidGLESLayer_GetProcAddress(name: *const c_char, next: 
     // SAFETY: the caller has promised this.
     let wrap = || unsafe {
         let name = CStr::from_ptr(name).to_bytes();
+        if name.starts_with(b"egl") && !is_outermost(name, next) {
+            return None;
+        }
         match Hook::find(egl_hooks::HOOKS, name) {
-            Some(hook) => is_outermost(hook.name(), next).then(|| hook.wrap(next, Some(system)))?,
+            Some(hook) => hook.wrap(next, Some(system)),
             None => Some(tilescope_gl::wrap(tilescope_gl::hook_named(name)?, next, None)),
         }
     };
@@ -94,10 +97,10 @@ unsafe extern "C" fn AndroidGLESLayer_GetProcAddress(name: *const c_char, next: 
 }
 
 /// A name of EGL's may be offered again for the driver under Android's own, whose handles differ.
-fn is_outermost(name: &'static str, function: Data) -> bool {
-    static FIRST_OFFERS: Mutex<BTreeMap<&str, usize>> = Mutex::new(BTreeMap::new());
+fn is_outermost(name: &[u8], function: Data) -> bool {
+    static FIRST_OFFERS: Mutex<BTreeMap<Vec<u8>, usize>> = Mutex::new(BTreeMap::new());
     let mut first_offers = FIRST_OFFERS.lock().unwrap_or_else(PoisonError::into_inner);
-    *first_offers.entry(name).or_insert(function.addr()) == function.addr()
+    *first_offers.entry(name.into()).or_insert(function.addr()) == function.addr()
 }
 
 /// Called by every copy of Tilescope as it starts, with an address inside that copy.

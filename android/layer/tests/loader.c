@@ -14,10 +14,10 @@
 
 #define HIDDEN __attribute__((visibility("hidden")))
 #if defined __x86_64__
-#define JUMP(name, slot) __asm__(".text\n.globl " name "\n.type " name ",@function\n" name ": jmp *" slot "(%rip)");
+#define JUMP(name, slot) __asm__(".pushsection .text\n.globl " name "\n.type " name ",@function\n" name ": jmp *" slot "(%rip)\n.popsection");
 #elif defined __aarch64__
 #define JUMP(name, slot) \
-    __asm__(".text\n.globl " name "\n.type " name ",%function\n" name ": adrp x16, " slot "\nldr x16, [x16, :lo12:" slot "]\nbr x16");
+    __asm__(".pushsection .text\n.globl " name "\n.type " name ",%function\n" name ": adrp x16, " slot "\nldr x16, [x16, :lo12:" slot "]\nbr x16\n.popsection");
 #endif
 #define EGL(name) \
     HIDDEN void *top_##name, *driver_##name; \
