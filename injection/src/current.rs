@@ -133,7 +133,8 @@ pub fn before_swap(
     damage: &[[i32; 4]],
 ) -> Option<Vec<[i32; 4]>> {
     unnoticed(|| {
-        let (context, surface) = drawing_to(display, handle)?;
+        let (context, surface) =
+            drawing_to(display, handle).filter(|_| !crate::front::front().ignores_thread())?;
         let measure = || display.measure(handle);
         context.prepare(&surface, measure, || display.system.new_overlay())?;
         tilescope_gl::before_next_drawing(before_drawing);

@@ -23,6 +23,16 @@ pub trait Front: Sync {
     fn before_initialising(&self) {}
 
     /// Comes with a surface's first frame.
+    /// Whether the calling thread's swaps are no frames of the app's.
+    fn ignores_thread(&self) -> bool {
+        false
+    }
+
+    /// Whether a new window goes on where the last one that was destroyed stopped.
+    fn replaces_windows(&self) -> bool {
+        false
+    }
+
     fn attach_input(&self, place: Place, gate: &Arc<Gate>);
 
     fn surface_destroyed(&self, _: Place) {}

@@ -13,6 +13,7 @@ pub fn on_first_context() {
         let config = Config::from_environment();
         live::apply(&Setting::Shaders(config.shaders));
         live::apply(&Setting::Passes(config.passes));
+        live::apply(&Setting::Pbuffers(config.pbuffers));
     });
 }
 

@@ -38,6 +38,21 @@ impl Surface {
     }
 }
 
+/// The frames and pictures of a window that the app has given up, for the one that replaces it.
+static PAUSED: Mutex<Option<OnSurface>> = Mutex::new(None);
+
+impl Drop for Surface {
+    fn drop(&mut self) {
+        if self.place != Place::Offscreen
+            && front().replaces_windows()
+            && let Some(Overlay { mut on_surface, .. }) = lock(&self.overlay).take()
+        {
+            on_surface.pause();
+            *lock(&PAUSED) = Some(on_surface);
+        }
+    }
+}
+
 /// One of the app's contexts. GL names mean something only in their own context or share group,
 /// so the overlay's objects are kept here, and deleted only while a context that holds them is current.
 pub struct Context {
@@ -129,7 +144,12 @@ impl Overlay {
     fn new(surface: &Surface, measurement: Measurement) -> Self {
         let is_offscreen = surface.place == Place::Offscreen;
         crate::life::on_first_swap(is_offscreen);
-        let on_surface = OnSurface::new(Arc::clone(&surface.window), Some(is_offscreen));
+        let (window, paused) =
+            (Arc::clone(&surface.window), lock(&PAUSED).take_if(|_| !is_offscreen));
+        let on_surface = match paused {
+            Some(paused) => paused.moved_to(window),
+            None => OnSurface::new(window, Some(is_offscreen)),
+        };
         front().attach_input(surface.place, on_surface.gate());
         Self {
             on_surface,

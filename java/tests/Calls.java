@@ -35,6 +35,9 @@ public final class Calls {
         inner.close();
         outer.close();
         Tilescope.block("after").close();
+        for (int round = 0; round < 70; round++) {
+            onOtherThread(Tilescope.block("handed over")::close);
+        }
         Block deepest = Tilescope.block("deep");
         for (int depth = 1; depth < 70; depth++) {
             Tilescope.block("deep");

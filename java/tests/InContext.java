@@ -141,6 +141,16 @@ public final class InContext extends GLSurfaceView implements GLSurfaceView.Rend
         view.drawUntil("the HUD in a new context", InContext::showsHud);
         assert view.contextsSeen == 2;
 
+        // A rotation.
+        profiled.onPause();
+        long framesBefore = Tilescope.figures().windowFrames();
+        ProfiledRenderer.attach(view, view);
+        view.resume();
+        view.renderer.onDrawFrame(null);
+        Tilescope.summaryJson();
+        assert Tilescope.figures().windowFrames() == framesBefore + 1;
+        view.drawUntil("the HUD in a new activity", InContext::showsHud);
+
         assert !view.touch(MotionEvent.ACTION_DOWN, 780, 470) && !view.touch(MotionEvent.ACTION_MOVE, 400, 32);
         assert view.touch(MotionEvent.ACTION_DOWN, 400, 32) && view.touch(MotionEvent.ACTION_UP, 400, 32);
         view.drawUntil("the full view", () -> Tilescope.view() == View.FULL);

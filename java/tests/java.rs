@@ -62,12 +62,13 @@ fn names_arrive_whole_and_misuse_does_no_harm() {
         blocks.find(|it| it["name"] == name).map_or(0, |it| it["count"].as_u64().unwrap())
     };
     assert_eq!(["größe 🐉", "outer", "inner", "after"].map(count), [1; 4]);
+    assert_eq!(count("handed over"), 70);
     assert_eq!((count("deep"), &summary["dropped_events"]), (64, &6.into()));
     let marks = marks(&file);
     for expected in ["物 🐉", "a\u{fffd}b\u{fffd}c", &"🐉".repeat(50), "quality = high 🐉"] {
         assert!(marks.iter().any(|it| it == expected), "{expected} is not among {marks:?}");
     }
-    assert_eq!(messages.len(), 2, "{messages:?}");
+    assert_eq!(messages.len(), 3, "{messages:?}");
 }
 
 #[test]

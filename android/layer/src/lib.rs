@@ -12,7 +12,8 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use tilescope_gl::{Data, Hook};
 use tilescope_injection::{Egl, Front, Gate, Kind, Place, System, egl_hooks};
-use tilescope_sampler::{android, diagnostics, os, session};
+use tilescope_sampler::settings::live;
+use tilescope_sampler::{android, diagnostics, os, session, warn_once};
 
 const NO_INPUT: &str =
     "No input: a layer sees none. Use `tilescope ctl panel NAME` or `tilescope view`.";
@@ -34,9 +35,23 @@ impl Front for Layer {
         _: Data,
         _: &dyn Fn() -> Option<u32>,
     ) -> Place {
-        // Android draws the app's views on this thread, and only when they change. A HUD there
-        // would stand still on top of the live one.
-        if os::thread_name() == "RenderThread" { Place::Offscreen } else { Place::Direct }
+        Place::Direct
+    }
+
+    /// Android draws the app's views on a thread of its own, and only when they change. A HUD there
+    /// would stand still on top of the live one, and a spinner would pass for the game.
+    fn ignores_thread(&self) -> bool {
+        thread_local!(static DRAWS_VIEWS: bool = os::thread_name() == "RenderThread");
+        let is_ignored = DRAWS_VIEWS.with(|it| *it) && !live::draws_into_pbuffers();
+        if is_ignored {
+            warn_once!("the window with Android's own views is left out; pbuffers=on measures it");
+        }
+        is_ignored
+    }
+
+    /// Android makes a new surface at each resume and rotation.
+    fn replaces_windows(&self) -> bool {
+        true
     }
 
     fn attach_input(&self, _: Place, gate: &Arc<Gate>) {

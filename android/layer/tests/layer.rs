@@ -125,13 +125,18 @@ fn es2gears_gets_the_hud_its_properties_logcat_and_a_socket() {
 }
 
 #[test]
-fn giving_up_the_window_writes_the_summary_and_androids_own_window_gets_no_hud() {
+fn a_pause_writes_the_summary_of_every_resume_and_androids_own_window_is_left_out() {
     let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/pauses.c");
     let app = compile(&source, "pauses", &["-lEGL", "-lGLESv2", "-lX11"].map(String::from));
     let (phone, screen) = (Phone::with(&[("hud", "standard")]), Xvfb::start([400, 240]));
     let mut command = screen.command(app);
-    let _app = Running::spawn(command.envs(phone.environment()));
-    let summary = wait_for("the summary", || phone.read("cache/tilescope-summary.json"));
-    let summary: Value = serde_json::from_str(&summary).unwrap();
-    assert!(summary["frames"].as_u64() > Some(1), "{summary}");
+    let mut app = Running::spawn(command.envs(phone.environment()).stdout(Stdio::piped()));
+    let frames = std::io::read_to_string(app.stdout.take().unwrap()).unwrap();
+    let frames: u64 = frames.trim().parse().unwrap();
+    wait_for(&format!("a summary of {frames} frames"), || {
+        let summary: Value =
+            serde_json::from_str(&phone.read("cache/tilescope-summary.json")?).ok()?;
+        (summary["frames"] == frames).then_some(())
+    });
+    assert!(phone.read("logcat").unwrap().contains("Android's own views"));
 }

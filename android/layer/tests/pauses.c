@@ -1,10 +1,12 @@
-// Draws a window as Android's own renderer would, and then as a game. Then it gives up the game's
-// surface, and waits to be killed.
+// Draws a window as Android's own renderer would, and then twice as a game that gives up its surface.
+// It prints the game's frames, and waits to be killed.
 #define _GNU_SOURCE
 #include <EGL/egl.h>
 #include <GLES2/gl2.h>
 #include <X11/Xlib.h>
 #include <assert.h>
+#include <pthread.h>
+#include <stdio.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -33,17 +35,29 @@ static int frame_shows_hud(Display *x, EGLSurface surface) {
     return is_dark;
 }
 
+static void *draw_views(void *x) {
+    EGLSurface surface = open_window(x, "RenderThread");
+    for (int frame = 0; frame < 100; frame++) assert(!frame_shows_hud(x, surface));
+    return NULL;
+}
+
 int main(void) {
     const EGLint wanted[] = {EGL_RENDERABLE_TYPE, EGL_OPENGL_ES2_BIT, EGL_RED_SIZE, 8, EGL_NONE};
     EGLint count;
     Display *x = XOpenDisplay(NULL);
     display = eglGetDisplay(x);
     assert(eglInitialize(display, NULL, NULL) && eglChooseConfig(display, wanted, &config, 1, &count));
-    EGLSurface surface = open_window(x, "RenderThread");
-    for (int frame = 0; frame < 100; frame++) assert(!frame_shows_hud(x, surface));
-    surface = open_window(x, "GLThread 12");
-    while (!frame_shows_hud(x, surface)) {}
-    eglMakeCurrent(display, NULL, NULL, NULL);
-    eglDestroySurface(display, surface);
+    pthread_t thread;
+    pthread_create(&thread, NULL, draw_views, x);
+    pthread_join(thread, NULL);
+    int frames = 0;
+    for (int resume = 0; resume < 2; resume++) {
+        EGLSurface surface = open_window(x, "GLThread 12");
+        for (frames++; !frame_shows_hud(x, surface);) frames++;
+        eglMakeCurrent(display, NULL, NULL, NULL);
+        eglDestroySurface(display, surface);
+    }
+    printf("%d\n", frames);
+    fclose(stdout);
     pause();
 }

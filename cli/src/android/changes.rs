@@ -3,8 +3,11 @@
 //! The way back is stored on the device before the first change. So it is still there after a
 //! crash, a pulled cable or a reboot, as Android's settings are.
 
+use std::sync::LazyLock;
+
 use anyhow::{Context as _, Result};
 use tilescope_sampler::android::{self, LAYER_FILE};
+use tilescope_sampler::clock;
 
 use super::adb::{Device, line};
 
@@ -12,13 +15,29 @@ const UNDO_FILE: &str = "/data/local/tmp/tilescope-undo.sh";
 /// Only the shell can write here, and an app cannot load a library from here.
 pub const STAGED_LAYER: &str = "/data/local/tmp/libtilescope_layer.so";
 
-#[derive(Default)]
 pub struct Changes {
     forward: Vec<String>,
     back: Vec<String>,
 }
 
+/// The first line of this run's way back.
+fn signature() -> &'static str {
+    static LINE: LazyLock<String> = LazyLock::new(|| format!("# {}", clock::unix_ns()));
+    &LINE
+}
+
+/// Whether a later run has undone this one's changes, and made its own.
+pub fn is_taken_over(device: &Device) -> bool {
+    let first_line = device.script(&format!("head -n 1 {UNDO_FILE} 2>/dev/null || true"));
+    first_line.is_ok_and(|line| !line.is_empty() && line != signature())
+}
+
 impl Changes {
+    /// The app keeps its settings and the layer until it stops.
+    pub fn of_app(package: &str) -> Result<Self> {
+        Ok(Self { forward: Vec::new(), back: vec![line(["am", "force-stop", package])?] })
+    }
+
     pub fn set_property(&mut self, device: &Device, key: &str, value: &str) -> Result<()> {
         let name = format!("{}{key}", android::PROPERTY_PREFIX);
         let before = device.shell(&["getprop", &name])?;
@@ -53,7 +72,7 @@ impl Changes {
 
     pub fn store_way_back(&self, device: &Device) -> Result<()> {
         let script = Vec::from_iter(self.back.iter().rev().map(|it| format!("{it} || failed=1\n")));
-        let script = script.concat() + "exit $failed\n";
+        let script = format!("{}\n{}exit $failed\n", signature(), script.concat());
         device.script(&format!("{} >{UNDO_FILE}", line(["printf", "%s", &script])?))?;
         Ok(())
     }
@@ -73,7 +92,7 @@ pub fn undo(device: &Device) -> Result<bool> {
     let mut was_changed = device.script(&script)?.ends_with("undone");
     let ours = format!("localabstract:{}", android::socket_name(""));
     for forward in device.adb(&["forward", "--list"])?.lines() {
-        if let [serial, port, socket] = Vec::from_iter(forward.split(' '))[..]
+        if let [socket, port, serial] = Vec::from_iter(forward.rsplitn(3, ' '))[..]
             && serial == device.serial
             && socket.starts_with(&ours)
         {

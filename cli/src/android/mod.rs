@@ -89,6 +89,13 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     };
     if !arguments.linked || arguments.summary.is_some() {
         require_debuggable(&device, package)?;
+    } else if !device.shell(&["pm", "path", package]).is_ok_and(|it| it.contains("package:")) {
+        return Err(not_installed(package));
+    }
+    if let Some(file) = &arguments.summary {
+        let folder = std::path::absolute(file)?.with_file_name("");
+        tempfile::tempfile_in(folder)
+            .with_context(|| format!("cannot write {}", file.display()))?;
     }
     let layer = (!arguments.linked).then(|| find_layer(&device, package, arguments)).transpose()?;
     let mut signals = Signals::new([SIGINT, SIGTERM, SIGHUP])?;
@@ -97,13 +104,19 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     signal_hook::flag::register_conditional_shutdown(SIGINT, 130, Arc::clone(&was_interrupted))?;
     signal_hook::flag::register(SIGINT, was_interrupted)?;
 
-    changes::undo(&device).context("cannot undo what an earlier run has left")?;
+    if changes::undo(&device).context("cannot undo what an earlier run has left")? {
+        say("An earlier run's changes to the device have been undone.");
+    }
     let result = set_up(&device, package, layer, arguments).and_then(|()| {
         if signals.pending().next().is_some() {
             return Ok(());
         }
         profile(&device, package, arguments, &mut signals)
     });
+    if changes::is_taken_over(&device) {
+        say("A later run has taken the device over, and will put it back.");
+        return result.map(|()| ExitCode::SUCCESS);
+    }
     match changes::undo(&device) {
         Ok(_) => say("The device is as it was."),
         Err(error) => {
@@ -114,14 +127,16 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     result.map(|()| ExitCode::SUCCESS)
 }
 
+fn not_installed(package: &str) -> anyhow::Error {
+    anyhow!("{package} is not installed; `adb shell pm list packages -3` lists the apps")
+}
+
 fn require_debuggable(device: &Device, package: &str) -> Result<()> {
     device.shell(&["run-as", package, "true"]).map(drop).map_err(|error| match error.to_string() {
         why if why.contains("not debuggable") => anyhow!(
             "{package} is not debuggable; install a debug build, or one with android:debuggable=\"true\""
         ),
-        why if why.contains("unknown") => {
-            anyhow!("{package} is not installed; `adb shell pm list packages -3` lists the apps")
-        }
+        why if why.contains("unknown") => not_installed(package),
         _ => error.context(format!("cannot act as {package}")),
     })
 }
@@ -158,7 +173,7 @@ fn set_up(
     layer: Option<PathBuf>,
     arguments: &Arguments,
 ) -> Result<()> {
-    let mut changes = Changes::default();
+    let mut changes = Changes::of_app(package)?;
     // The package comes first, or the rest would be for every app for a moment.
     let own = [(PACKAGE_KEY, package), ("listen", "auto")];
     let given = arguments.settings.iter().map(|(key, value)| (&key[..], &value[..]));
@@ -204,9 +219,13 @@ fn profile(
     say(&format!(
         "Once it draws, use `tilescope view :{port}`, or give :{port} to ctl or explain."
     ));
-    say("`adb logcat -s tilescope` shows its messages. Press Ctrl-C to stop.");
+    say(
+        "`adb logcat -s tilescope` shows its messages, if the port does not answer. Press Ctrl-C to stop.",
+    );
     signals.forever().next();
-    stop()?;
+    if changes::is_taken_over(device) {
+        return Ok(());
+    }
     if let Some(file) = &arguments.summary {
         let json = device.shell(&["run-as", package, "cat", &summary_on_device]);
         let json = json.context("the app has written no summary; it may have drawn no frame")?;

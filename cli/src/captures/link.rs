@@ -48,6 +48,9 @@ impl Link {
                         "no process {number} of yours is listening, and cannot connect to {address}"
                     )
                 }
+                (Address::Tcp(..), remote::Error::Closed) => {
+                    format!("{address} leads to no app; if it is forwarded, the app may not have drawn yet")
+                }
                 _ => format!("cannot connect to {address}"),
             };
             anyhow::Error::new(error).context(context)

@@ -15,7 +15,9 @@ struct Phone(Tree);
 impl Phone {
     fn new() -> Self {
         let tree = Tree::new();
-        for name in ["adb", "getprop", "setprop", "settings", "run-as", "dumpsys", "cmd", "am"] {
+        for name in
+            ["adb", "getprop", "setprop", "settings", "run-as", "dumpsys", "cmd", "am", "pm"]
+        {
             let folder = if name == "adb" { "host" } else { "bin" };
             tree.link(
                 format!("{folder}/{name}"),
@@ -121,7 +123,7 @@ fn an_interruption_during_the_set_up_leaves_nothing() {
     std::fs::remove_file(phone.0.path().join("slow")).unwrap();
     assert!(running.wait().unwrap().success());
     assert_eq!(phone.state(), before);
-    assert!(!phone.0.path().join("activities").exists());
+    assert!(!std::fs::read_to_string(phone.0.path().join("activities")).unwrap().contains("start"));
 }
 
 #[test]
@@ -133,6 +135,19 @@ fn what_killed_runs_have_left_can_be_undone_alone() {
     assert_eq!(output_of(&mut phone.command(&["--undo"])), "The device is as it was.\n");
     assert_eq!(phone.state(), before);
     assert_eq!(output_of(&mut phone.command(&["--undo"])), "There was nothing to undo.\n");
+}
+
+#[test]
+fn a_second_run_takes_over_also_on_a_serial_with_a_space() {
+    let phone = Phone::new();
+    phone.0.write("devices", "adb-X (2)._adb-tls-connect._tcp\tdevice\n");
+    let before = phone.state();
+    let runs = [phone.start(&[GAME]), phone.start(&[GAME])];
+    for (mut running, expected) in runs.into_iter().zip([phone.state(), before]) {
+        signal(&running, Signal::INT);
+        assert!(running.wait().unwrap().success());
+        assert_eq!(phone.state(), expected);
+    }
 }
 
 #[test]
@@ -163,6 +178,8 @@ fn each_obstacle_is_named_and_changes_nothing() {
     let phone = Phone::new();
     phone.refuses(&["com.example.store"], "is not debuggable");
     phone.refuses(&["com.example.gone"], "is not installed");
+    phone.refuses(&["com.example.gone", "--linked"], "is not installed");
+    phone.refuses(&[GAME, "--summary", "nowhere/run.json"], "cannot write nowhere");
     phone.refuses(&["com.example.game; touch ran"], "only letters");
     phone.refuses(&[GAME, "--set", "view=big"], "one of off, hud, full");
     phone.refuses(&[GAME, "--set", &format!("label={}", "a".repeat(92))], "91 bytes");

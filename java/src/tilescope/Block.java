@@ -1,6 +1,7 @@
 package tilescope;
 
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicBoolean;
 
 /**
  * A timing block, for {@code try (Block block = Tilescope.block("name")) { ... }}.
@@ -16,6 +17,8 @@ public final class Block implements AutoCloseable {
     private static final ThreadLocal<Nest> NESTS = ThreadLocal.withInitial(Nest::new);
     private static final Block NOTHING = new Block(null, 0);
 
+    private static final AtomicBoolean HAS_WARNED = new AtomicBoolean();
+
     /** One thread's open blocks. */
     private static final class Nest {
         final Thread thread = Thread.currentThread();
@@ -25,6 +28,8 @@ public final class Block implements AutoCloseable {
 
     private final Nest nest;
     private final int level;
+    /** Another thread has closed it, so its own ends it at the next chance. */
+    private volatile boolean isAbandoned;
 
     private Block(Nest nest, int level) {
         this.nest = nest;
@@ -37,8 +42,11 @@ public final class Block implements AutoCloseable {
             kept = NAMES.computeIfAbsent(name, Native::keepName);
         }
         Nest nest = NESTS.get();
+        while (nest.depth > 0 && nest.blocks[nest.depth - 1].isAbandoned) {
+            nest.blocks[nest.depth - 1].close();
+        }
         int level = nest.depth;
-        if (level < MAX_DEPTH && nest.blocks[level] == null) {
+        if (level < MAX_DEPTH && (nest.blocks[level] == null || nest.blocks[level].isAbandoned)) {
             nest.blocks[level] = new Block(nest, level);
         }
         if (kept == null) {
@@ -55,13 +63,21 @@ public final class Block implements AutoCloseable {
         return nest.blocks[level];
     }
 
-    /** Ends this block, and any that are open inside it. On another thread, or again, it does nothing. */
+    /** Ends this block, and any that are open inside it. Call it on the thread that began it. */
     @Override
     public void close() {
-        if (nest != null && nest.thread == Thread.currentThread()) {
+        if (nest == null) {
+            return;
+        }
+        if (nest.thread == Thread.currentThread()) {
             for (; nest.depth > level; nest.depth--) {
                 Native.endBlock();
             }
+            return;
+        }
+        isAbandoned = true;
+        if (!HAS_WARNED.getAndSet(true)) {
+            System.err.println("tilescope: a block was closed on another thread than its own, so its time is too long");
         }
     }
 }

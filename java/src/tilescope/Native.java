@@ -44,7 +44,7 @@ final class Native {
     static ByteBuffer text(String... texts) {
         StringBuilder all = new StringBuilder();
         for (String text : texts) {
-            all.append(text.replace('\0', '\ufffd')).append('\0');
+            all.append(text.replaceAll("[\\x00\\p{Cs}]", "\ufffd")).append('\0');
         }
         byte[] bytes = all.toString().getBytes(StandardCharsets.UTF_8);
         return buffer(bytes.length + 1).put(bytes);

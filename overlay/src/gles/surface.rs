@@ -81,6 +81,16 @@ impl OnSurface {
         Self { screen, window, described_px: None, is_offscreen, has_composited: false }
     }
 
+    /// The time until its next frame counts toward nothing.
+    pub fn pause(&mut self) {
+        self.screen.skip_frame();
+    }
+
+    /// Goes on in a surface that takes the place of its own.
+    pub fn moved_to(self, window: Arc<Window>) -> Self {
+        Self { window, described_px: None, has_composited: false, ..self }
+    }
+
     /// Where its input comes in.
     pub fn gate(&self) -> &Arc<Gate> {
         &self.screen.gate

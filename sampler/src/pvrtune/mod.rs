@@ -13,8 +13,10 @@ use crate::clock::{self, MILLISECOND_NS};
 use crate::{os, process, warn_once};
 
 pub const MAX_THREADS: u32 = 16;
-/// A send that takes longer stops the sending, so that a stalled server cannot stall the app.
+/// A thread that spends longer in the sends of one window stops the sending, so that a slow server
+/// cannot stall the app.
 pub const SLOW_SEND_NS: u64 = 20 * MILLISECOND_NS;
+pub const WINDOW_NS: u64 = 100 * MILLISECOND_NS;
 const FLUSH_INTERVAL_NS: u64 = 10 * MILLISECOND_NS;
 
 pub static LIBRARY: OnceLock<Library> = OnceLock::new();
@@ -45,6 +47,10 @@ struct Sender {
     open_blocks: u32,
     departures: u32,
     flushed_ns: u64,
+    /// Its thread ends frames, each with a flush.
+    presents: bool,
+    window_start_ns: u64,
+    spent_ns: u64,
 }
 
 impl Sender {
@@ -58,21 +64,36 @@ impl Sender {
             THREADS.fetch_sub(1, Relaxed);
             return None;
         };
-        Some(Self { connection, open_blocks: 0, departures: 0, flushed_ns: 0 })
+        Some(Self {
+            connection,
+            open_blocks: 0,
+            departures: 0,
+            flushed_ns: 0,
+            presents: false,
+            window_start_ns: 0,
+            spent_ns: 0,
+        })
     }
 
     /// Runs one send, and stops the sending if it fails or is slow.
     fn send(&mut self, send: impl FnOnce(&mut Self) -> bool) -> bool {
         let start_ns = clock::now_ns();
+        let open_before = self.open_blocks;
         let is_sent = send(self);
-        if is_sent && self.open_blocks == 0 && start_ns > self.flushed_ns + FLUSH_INTERVAL_NS {
+        // Only this thread may flush, and after a job it may sleep for long.
+        let may_be_last = !self.presents && self.open_blocks <= open_before.min(1);
+        if is_sent && (may_be_last || start_ns > self.flushed_ns + FLUSH_INTERVAL_NS) {
             self.connection.flush();
             self.flushed_ns = start_ns;
         }
+        if start_ns > self.window_start_ns + WINDOW_NS {
+            (self.window_start_ns, self.spent_ns) = (start_ns, 0);
+        }
+        self.spent_ns += clock::now_ns() - start_ns;
         if !is_sent {
             self.open_blocks = 0;
             set_forwarding(false);
-        } else if clock::now_ns() - start_ns > SLOW_SEND_NS {
+        } else if self.spent_ns > SLOW_SEND_NS {
             WAS_SLOW.store(true, Relaxed);
             set_forwarding(false);
         }
@@ -138,8 +159,7 @@ pub fn end_frame(number: u64) {
     FRAME.store((number as u32).wrapping_add(1), Relaxed);
     with_sender(false, |sender| {
         sender.send(|sender| {
-            sender.connection.flush();
-            sender.flushed_ns = clock::now_ns();
+            (sender.presents, sender.flushed_ns) = (true, 0);
             true
         })
     });

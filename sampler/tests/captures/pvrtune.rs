@@ -123,6 +123,34 @@ fn a_slow_server_gets_only_the_ends_that_it_is_owed_until_it_recovers() {
 }
 
 #[test]
+fn many_sends_that_are_each_a_little_slow_stop_the_sending_too() {
+    PvrTune::run(|server| {
+        start(&[("pvrtune", "on")]);
+        wait_for_link(&server);
+        server.script.set("delay_ms", 6);
+        let calls = sent_by(&server, "t", || (0..100).for_each(|_| drop(Block::begin("job"))));
+        assert!(calls.len() <= 10, "{calls:?}");
+    });
+}
+
+#[test]
+fn a_workers_last_job_is_flushed_inside_its_endless_block() {
+    PvrTune::run(|server| {
+        start(&[("pvrtune", "on")]);
+        wait_for("a flushed job", || {
+            wait_for_link(&server);
+            let mut calls = Vec::new();
+            sent_by(&server, "worker", || {
+                let _endless = Block::begin("loop");
+                (0..3).for_each(|_| drop(Block::begin("job")));
+                calls = server.calls(std::thread::current().name().unwrap());
+            });
+            calls.ends_with(&["end".into(), "flush".into()]).then_some(())
+        });
+    });
+}
+
+#[test]
 fn counters_and_tunables_are_declared_and_edits_come_back() {
     PvrTune::run(|server| {
         let fog = Tunable::bool("a.fog", true);

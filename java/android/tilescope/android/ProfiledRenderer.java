@@ -4,6 +4,7 @@ import android.opengl.GLSurfaceView;
 import android.view.MotionEvent;
 import android.view.View;
 import java.util.Objects;
+import java.util.concurrent.atomic.AtomicReference;
 import javax.microedition.khronos.egl.EGLConfig;
 import javax.microedition.khronos.opengles.GL10;
 import tilescope.Overlay;
@@ -18,10 +19,15 @@ import tilescope.Tilescope;
  * </pre>
  */
 public final class ProfiledRenderer implements GLSurfaceView.Renderer, View.OnTouchListener {
+    /** A rotation makes a new activity and renderer, which go on with the same overlay and frames. */
+    private static final AtomicReference<Overlay> PAUSED = new AtomicReference<>();
+
     private final GLSurfaceView view;
     private final GLSurfaceView.Renderer renderer;
-    /** Made on the GL thread, and used on the UI thread too. */
+    /** Taken on the GL thread, and used on the UI thread too. Null during a pause. */
     private volatile Overlay overlay;
+    /** What it had before a pause, while its context lasts. */
+    private Overlay lastOverlay;
     private volatile int widthPx, heightPx;
     /** All fingers go to whoever got the first. */
     private boolean hasGesture;
@@ -48,6 +54,12 @@ public final class ProfiledRenderer implements GLSurfaceView.Renderer, View.OnTo
             if (overlay != null) {
                 overlay.pause();
                 Tilescope.summaryJson();
+                lastOverlay = overlay;
+                overlay = null;
+                Overlay older = PAUSED.getAndSet(lastOverlay);
+                if (older != null) {
+                    older.close();
+                }
             }
         });
     }
@@ -55,9 +67,8 @@ public final class ProfiledRenderer implements GLSurfaceView.Renderer, View.OnTo
     @Override
     public void onSurfaceCreated(GL10 gl, EGLConfig config) {
         // This is a new context, and nothing has reported the loss of the old one.
-        if (overlay == null) {
-            overlay = new Overlay();
-        } else {
+        lastOverlay = null;
+        if (overlay != null) {
             overlay.contextLost();
         }
         renderer.onSurfaceCreated(gl, config);
@@ -72,6 +83,13 @@ public final class ProfiledRenderer implements GLSurfaceView.Renderer, View.OnTo
 
     @Override
     public void onDrawFrame(GL10 gl) {
+        if (overlay == null) {
+            Overlay paused = PAUSED.getAndSet(null);
+            if (paused != null && paused != lastOverlay) {
+                paused.contextLost();
+            }
+            overlay = paused == null ? new Overlay() : paused;
+        }
         overlay.beginFrame();
         renderer.onDrawFrame(gl);
         overlay.draw(widthPx, heightPx);

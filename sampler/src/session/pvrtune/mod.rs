@@ -98,11 +98,13 @@ impl Link {
 
     fn follow_server(&mut self) {
         if WAS_SLOW.swap(false, Relaxed) {
-            self.pause = LONGEST_PAUSE.min(2 * self.pause);
+            let is_again = self.next_try.elapsed() < LONGEST_PAUSE;
+            self.pause = LONGEST_PAUSE.min(2 * if is_again { self.pause } else { INTERVAL });
             self.next_try = Instant::now() + self.pause;
             let why = format!(
-                "a send took over {} ms, so blocks and marks are left out for {} s",
+                "sending took over {} ms in {}, so blocks and marks are left out for {} s",
                 clock::to_ms(SLOW_SEND_NS),
+                clock::to_ms(pvrtune::WINDOW_NS),
                 self.pause.as_secs()
             );
             crate::warn_once!("PVRPerfServer is slow: {why}");
