@@ -18,7 +18,6 @@ pub mod process;
 mod pvrscope_library;
 pub mod run_watcher;
 mod signals;
-pub mod sorting;
 mod unnoticed;
 
 // The model, and what users set.

@@ -1,7 +1,5 @@
 //! A figure and its error from a few noisy measurements.
 
-use tilescope_sampler::sorting;
-
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Estimate {
     /// The median, as a lost time slice makes single frames far too long.
@@ -11,7 +9,7 @@ pub struct Estimate {
 }
 
 fn median(mut values: Vec<f64>) -> f64 {
-    sorting::sort_by(&mut values, f64::total_cmp);
+    values.sort_by(f64::total_cmp);
     (values[(values.len() - 1) / 2] + values[values.len() / 2]) / 2.0
 }
 

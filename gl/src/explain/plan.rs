@@ -111,11 +111,9 @@ impl Plan {
             trial.misses += usize::from(trial_ms.is_none());
             trial.saving = Estimate::of(&trial.savings_ms);
         }
-        tilescope_sampler::sorting::sort_by(&mut self.trials, |a, b| {
-            match (a.what_if, b.what_if) {
-                (None, None) => b.ms().total_cmp(&a.ms()),
-                (a, b) => a.map(|it| it as u8).cmp(&b.map(|it| it as u8)),
-            }
+        self.trials.sort_by(|a, b| match (a.what_if, b.what_if) {
+            (None, None) => b.ms().total_cmp(&a.ms()),
+            (a, b) => a.map(|it| it as u8).cmp(&b.map(|it| it as u8)),
         });
         self.current = self.choose(spent).filter(|_| spent < 1.0);
         self.current.is_some()

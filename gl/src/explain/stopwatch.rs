@@ -98,7 +98,7 @@ impl Stopwatch {
             })
         };
         let mut passes = Vec::from_iter(self.passes.iter().filter_map(cost));
-        tilescope_sampler::sorting::sort_by(&mut passes, |a, b| b.ms.total_cmp(&a.ms));
+        passes.sort_by(|a, b| b.ms.total_cmp(&a.ms));
         passes
     }
 }

@@ -101,7 +101,7 @@ impl<T> Chunked<T> {
         let Some(earliest_ns) = new.iter().map(time_ns).min() else { return };
         let mut tail = self.take_back(|item| time_ns(item) > earliest_ns);
         tail.extend(new);
-        tilescope_sampler::sorting::sort_by_key(&mut tail, time_ns);
+        tail.sort_by_key(time_ns);
         self.extend(tail);
     }
 
@@ -138,7 +138,9 @@ impl<T> Extend<T> for Chunked<T> {
 
 impl<T> FromIterator<T> for Chunked<T> {
     fn from_iter<I: IntoIterator<Item = T>>(items: I) -> Self {
-        tilescope_sampler::sorting::collect(items)
+        let mut all = Self::default();
+        all.extend(items);
+        all
     }
 }
 

@@ -5,7 +5,6 @@ use std::ops::Range;
 
 use egui::Ui;
 use tilescope_sampler::model::NameId;
-use tilescope_sampler::sorting;
 
 use super::scene::Scene;
 use super::selection::{Found, Selection};
@@ -112,9 +111,7 @@ impl Blocks {
             );
         }
         let order = self.order;
-        sorting::sort_by(&mut self.rows, |a, b| {
-            order.compare((&a.name, &a.figures), (&b.name, &b.figures))
-        });
+        self.rows.sort_by(|a, b| order.compare((&a.name, &a.figures), (&b.name, &b.figures)));
         Table::show(ui, &COLUMNS, Some(&mut self.order), |ui, table| {
             for row in &self.rows {
                 let cells = || {

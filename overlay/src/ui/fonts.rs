@@ -8,7 +8,6 @@ use egui::FontData;
 use egui::epaint::text::{FallbackRequest, FontInsert, FontProvider};
 use skrifa::raw::TableProvider as _;
 use skrifa::{FontRef, MetadataProvider as _};
-use tilescope_sampler::sorting;
 
 const SYSTEM_FOLDERS: [&str; 4] =
     ["/usr/share/fonts", "/usr/local/share/fonts", "/usr/lib/fonts", "/system/fonts"];
@@ -120,7 +119,7 @@ fn font_files(mut folders: Vec<PathBuf>) -> Vec<PathBuf> {
             ["bold", "black", "light", "thin", "italic", "oblique", "condensed", "serif", "math"];
         styles.iter().filter(|style| name.contains(**style)).count()
     };
-    sorting::sort_by(&mut files, |a, b| oddness(a).cmp(&oddness(b)).then(a.cmp(b)));
+    files.sort_by(|a, b| oddness(a).cmp(&oddness(b)).then(a.cmp(b)));
     files
 }
 

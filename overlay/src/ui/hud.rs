@@ -7,7 +7,6 @@ use tilescope_sampler::clock::SECOND_NS;
 use tilescope_sampler::diagnostics::printable;
 use tilescope_sampler::display::{Taking, View};
 use tilescope_sampler::model::{Request, Status};
-use tilescope_sampler::sorting;
 
 use super::format::{self, short, short_or_dash};
 use super::scene::Scene;
@@ -300,9 +299,9 @@ fn blocks(rows: &mut Rows<'_>, figures: &Figures) {
     let timed =
         figures.blocks.iter().filter_map(|block| Some((block.name.as_str(), block.ms_per_frame?)));
     let mut timed: Vec<_> = timed.enumerate().collect();
-    sorting::sort_by(&mut timed, |(_, a), (_, b)| b.1.total_cmp(&a.1));
+    timed.sort_by(|(_, a), (_, b)| b.1.total_cmp(&a.1));
     timed.truncate(MAX_BLOCKS);
-    sorting::sort_by_key(&mut timed, |(order, _)| *order);
+    timed.sort_by_key(|(order, _)| *order);
     let cell =
         |(_, (name, ms))| (name, format!("{} ms", short(ms)), figures.frame_ms.map(|all| ms / all));
     cells(rows, &timed.into_iter().map(cell).collect::<Vec<_>>());

@@ -5,7 +5,6 @@ use std::ops::Range;
 use egui::Ui;
 use tilescope_sampler::analysis::{DeviceView, FrameRate, Lookup, ProcessView, thin_short_lives};
 use tilescope_sampler::model::Engine;
-use tilescope_sampler::sorting;
 
 use super::scene::Scene;
 use super::shared::Shared;
@@ -102,7 +101,7 @@ impl Processes {
                     (process.name.clone().unwrap_or_default(), values, process.pid)
                 };
                 let mut rows: Vec<_> = device.processes.iter().map(row).collect();
-                sorting::sort_by(&mut rows, |a, b| order.compare((&a.0, &a.1), (&b.0, &b.1)));
+                rows.sort_by(|a, b| order.compare((&a.0, &a.1), (&b.0, &b.1)));
                 for (name, values, pid) in rows {
                     let cells = values.iter().zip(&figures).map(|(value, (_, unit, _))| {
                         format::compact(value.unwrap_or(f64::NAN), unit)

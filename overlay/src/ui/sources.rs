@@ -2,7 +2,6 @@
 
 use egui::Ui;
 use tilescope_sampler::model::SourceState;
-use tilescope_sampler::sorting;
 
 use super::scene::Scene;
 use super::widgets::{self, card};
@@ -11,7 +10,7 @@ use super::{format, theme};
 pub(super) fn show(ui: &mut Ui, scene: Scene<'_>) {
     widgets::page(ui, "sources", |ui| {
         let mut sources: Vec<_> = scene.catalog.sources.values().collect();
-        sorting::sort_by_key(&mut sources, |source| !source.working);
+        sources.sort_by_key(|source| !source.working);
         sources.into_iter().for_each(|source| _ = card(ui, |ui| show_source(ui, source)));
         card(ui, |ui| show_run(ui, scene));
     });

@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use crate::model::{Batch, Catalog, MAX_NAMES, NameId, SpanKind, TOO_MANY_NAMES};
-use crate::sorting;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct BlockTotals {
@@ -85,7 +84,7 @@ impl BlockStatistics {
     /// The totals of the whole run, in the order in which their names were first seen.
     pub fn run(&self) -> impl Iterator<Item = (&str, BlockTotals)> {
         let mut rows = Vec::from_iter(&self.run);
-        sorting::sort_by_key(&mut rows, |(_, (id, _))| *id);
+        rows.sort_by_key(|(_, (id, _))| *id);
         rows.into_iter().map(|(name, (_, totals))| (&**name, *totals))
     }
 

@@ -8,7 +8,6 @@ use super::{Lookup, SeriesKey};
 use crate::clock::to_ms;
 use crate::model::Value;
 use crate::model::{Device, DeviceId, Engine, Role, WHOLE};
-use crate::sorting;
 
 /// One figure for the renderer, the tiler and the whole GPU, and for other engines that exist.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -120,9 +119,9 @@ impl Lookup<'_> {
         DeviceView {
             id: device.id.to_string(),
             driver: device.driver.to_string(),
-            counters: sorting::collect(counters),
+            counters: counters.collect(),
             load_pct: reasons.sift_engines("load_pct", engines, |it| figure(Role::Load(it))),
-            load_counter: sorting::collect(load_counter),
+            load_counter: load_counter.collect(),
             fps: reasons.sift("fps", figure(Role::Fps)),
             clock_hz: reasons.sift("clock_hz", figure(Role::GpuClock)),
             temperature_c: reasons.sift("temperature_c", figure(Role::GpuTemperature)),

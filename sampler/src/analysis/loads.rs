@@ -7,7 +7,6 @@ use serde::Serialize;
 use super::Values;
 use crate::model::Value;
 use crate::model::{Catalog, Counter, Device, DeviceId, Engine, Role, Text, WHOLE};
-use crate::sorting;
 
 /// The share of the time that each part of a GPU was busy, in percent. The parts overlap.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
@@ -64,7 +63,7 @@ impl AppLoad {
         let reasons = Engine::MAIN.iter().zip(&self.main_pct).filter_map(|(engine, value)| {
             Some((format!("load_pct.{}", engine.key()), value.as_ref().err()?.to_string()))
         });
-        sorting::collect(reasons)
+        reasons.collect()
     }
 }
 

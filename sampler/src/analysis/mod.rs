@@ -221,7 +221,7 @@ impl Analysis {
     }
 
     fn run_values(&self) -> Values {
-        crate::sorting::collect(self.run.iter().map(|(key, spread)| (*key, spread.mean())))
+        self.run.iter().map(|(key, spread)| (*key, spread.mean())).collect()
     }
 
     /// Whether a frame of the latest batch followed a rest in the app's event loop.

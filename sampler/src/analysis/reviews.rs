@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use crate::clock::{SECOND_NS, to_seconds};
 use crate::model::{Advice, Memory, Pass, Review};
-use crate::sorting;
 
 const MAX_KINDS: usize = 64;
 /// A review stands for the time since the one before it, up to this.
@@ -105,7 +104,7 @@ impl Reviews {
             |it: &&Seen<Advice>| it.duration_ns >= RECURRING_NS || it.frames > self.frames / 2;
         let mut advice =
             Vec::from_iter(self.advice.iter().filter(recurs).map(|it| it.latest.clone()));
-        sorting::sort_by(&mut advice, |a, b| b.weight().total_cmp(&a.weight()));
+        advice.sort_by(|a, b| b.weight().total_cmp(&a.weight()));
         advice
     }
 

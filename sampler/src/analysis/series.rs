@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, VecDeque};
 
 use crate::clock::SECOND_NS;
 use crate::model::{Catalog, CounterId, Role, Sample, WHOLE};
-use crate::sorting;
 
 /// The window of the live figures, unless the period is longer.
 pub const RECENT_NS: u64 = SECOND_NS;
@@ -126,9 +125,7 @@ impl SeriesStore {
             }
         };
         let series = self.series.iter();
-        sorting::collect(
-            series.filter_map(|(key, samples)| Some((*key, value(*key, samples.back()?)?))),
-        )
+        series.filter_map(|(key, samples)| Some((*key, value(*key, samples.back()?)?))).collect()
     }
 }
 

@@ -3,7 +3,6 @@
 use foldhash::HashMap;
 
 use crate::clock::SECOND_NS;
-use crate::sorting;
 
 /// Only a name that has not been used for this long gives up its place.
 const IDLE_NS: u64 = 60 * SECOND_NS;
@@ -46,7 +45,7 @@ impl<const SLOTS: usize> Ids<SLOTS> {
         let is_idle = |held: &Held| now_ns.saturating_sub(held.used_ns) >= IDLE_NS;
         if self.idle.is_empty() && std::mem::replace(&mut self.listed_ns, now_ns) != now_ns {
             let mut idle: Vec<_> = self.by_text.iter().filter(|(_, it)| is_idle(it)).collect();
-            sorting::sort_by_key(&mut idle, |(_, it)| std::cmp::Reverse((it.used_ns, it.id)));
+            idle.sort_by_key(|(_, it)| std::cmp::Reverse((it.used_ns, it.id)));
             self.idle = idle.into_iter().map(|(text, _)| text.clone()).collect();
         }
         let mut stalest_first = std::iter::from_fn(|| self.idle.pop());

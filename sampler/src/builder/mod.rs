@@ -13,7 +13,6 @@ use crate::model::{
     MAX_COUNTERS, MAX_NAMES, Mark, NameId, Reading, Report, Role, Sample, Span, TOO_MANY_NAMES,
     Table, Text, ThreadSample, WHOLE,
 };
-use crate::sorting;
 
 /// A batch with this many items is closed before its period ends.
 const FULL_ITEMS: usize = 50_000;
@@ -263,8 +262,8 @@ impl BatchBuilder {
             batch.events.push(Event { end_ns: loss.end_ns.min(end_ns), ..loss });
         }
         // Rings are drained one after another, and a surface may move between threads.
-        sorting::sort_by_key(&mut batch.frames, |frame| frame.end_ns);
-        sorting::sort_by_key(&mut batch.marks, |mark| mark.time_ns);
+        batch.frames.sort_by_key(|frame| frame.end_ns);
+        batch.marks.sort_by_key(|mark| mark.time_ns);
         batch
     }
 }

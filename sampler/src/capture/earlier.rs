@@ -7,7 +7,6 @@ use std::path::{Path, PathBuf};
 
 use super::framing::Deframer;
 use super::writer::numbered;
-use crate::sorting;
 
 /// After the whole name, so that no pattern which ends as the name does matches it.
 const EXTENSION: &str = "earlier-";
@@ -62,7 +61,7 @@ pub fn set_aside(first: &Path, keep_runs: Option<usize>) -> io::Result<()> {
 }
 
 fn remove_oldest(files: Vec<(u64, PathBuf)>, keep_runs: usize) -> io::Result<()> {
-    let runs: std::collections::BTreeSet<_> = sorting::collect(files.iter().map(|(run, _)| *run));
+    let runs: std::collections::BTreeSet<_> = files.iter().map(|(run, _)| *run).collect();
     let newest_to_go = runs.into_iter().nth_back(keep_runs);
     let mut old =
         files.into_iter().filter(|(run, path)| Some(*run) <= newest_to_go && is_capture(path));

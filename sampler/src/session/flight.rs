@@ -14,7 +14,7 @@ use crate::capture::write_new;
 use crate::clock::SECOND_NS;
 use crate::model::{Batch, Catalog, Event, Span};
 use crate::settings::Config;
-use crate::{diagnostics, os, sorting};
+use crate::{diagnostics, os};
 
 const BEFORE_NS: u64 = 3 * SECOND_NS;
 /// Enough for a long hitch, the time before it and the wait for its verdict.
@@ -271,7 +271,7 @@ impl Job {
                 earlier.push((file.modified()?, entry.path(), file.len()));
             }
         }
-        sorting::sort_by(&mut earlier, Ord::cmp);
+        earlier.sort();
         let mut total_bytes = 0u64;
         for (_, path, size_bytes) in earlier.into_iter().rev() {
             total_bytes = total_bytes.saturating_add(size_bytes);

@@ -6,10 +6,10 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use arc_swap::ArcSwap;
 
+use crate::android;
 use crate::model::Text;
 use crate::os::Glance;
 use crate::settings::{Config, Setting};
-use crate::{android, sorting};
 
 /// No kernel file of interest is longer. The rest of one that is, is left unread.
 const MAX_FILE_BYTES: usize = 256 << 10;
@@ -150,7 +150,7 @@ impl Context {
     /// The names in a folder under the root, sorted.
     pub fn entries(&self, folder: impl AsRef<Path>) -> Vec<String> {
         let mut names = self.list(folder.as_ref(), |name| Some(name.to_owned()));
-        sorting::sort_by(&mut names, Ord::cmp);
+        names.sort();
         if let Some(witness) = &self.witness {
             names.iter().for_each(|it| witness.after(&folder.as_ref().join(it), false, Ok(&[])));
         }

@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 
 use super::Context;
 use crate::model::Device;
-use crate::sorting;
 
 /// PowerVR's own driver.
 pub(super) const POWERVR: &str = "pvrsrvkm";
@@ -196,7 +195,7 @@ fn with_nodes(context: &Context) -> Vec<Gpu> {
     let mut nodes = context.entries("sys/class/drm");
     nodes.retain(|name| node_number(name).is_some());
     // A GPU is named after its render node.
-    sorting::sort_by_key(&mut nodes, |name| (name.starts_with("card"), node_number(name)));
+    nodes.sort_by_key(|name| (name.starts_with("card"), node_number(name)));
     let mut gpus: Vec<Gpu> = Vec::new();
     for node in nodes {
         let folder = Path::new("sys/class/drm").join(&node).join("device");

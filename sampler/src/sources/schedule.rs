@@ -10,7 +10,6 @@ use super::Context;
 use super::system::start_ns;
 use crate::clock::{SECOND_NS, to_seconds};
 use crate::os;
-use crate::sorting;
 
 /// How often a source with nothing else to do should call [`Schedule::run`].
 pub(super) const ROUND: Duration = Duration::from_millis(500);
@@ -119,7 +118,7 @@ impl Schedule {
             waiting.select_nth_unstable_by(affordable, most_urgent_first);
             waiting.truncate(affordable);
         }
-        sorting::sort_by(&mut waiting, most_urgent_first);
+        waiting.sort_by(most_urgent_first);
         for (_, pid, process) in waiting {
             if self.allowance > 0.0 {
                 self.allowance -= process.visit(pid, now_ns, &mut search) as f64;

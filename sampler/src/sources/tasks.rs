@@ -6,7 +6,6 @@ use super::busy::BusyMeter;
 use super::{Reading, Report, rank};
 use crate::clock::{MILLISECOND_NS, SECOND_NS};
 use crate::model::{CounterInfo, Device, Engine, Text, WHOLE};
-use crate::sorting;
 
 /// A longer task is a fault in the data: drivers reset a GPU well before this.
 pub(super) const LONGEST_TASK_NS: u64 = 5 * SECOND_NS;
@@ -62,11 +61,11 @@ impl TaskLoads {
         Self {
             source,
             own_pid,
-            engines: sorting::collect(engines.iter().copied()),
+            engines: engines.iter().copied().collect(),
             first_ns: start_ns,
             settled_ns: start_ns,
             pending: Vec::new(),
-            processes: sorting::collect([(WHOLE, Process::default())]),
+            processes: [(WHOLE, Process::default())].into(),
             spoilt: None,
         }
     }

@@ -12,7 +12,7 @@ use super::{Context, Report, SourceEntry};
 use crate::builder::BatchBuilder;
 use crate::clock::{self, SECOND_NS};
 use crate::model::{Batch, Definition, SourceState, WHOLE};
-use crate::{diagnostics, os, sorting};
+use crate::{diagnostics, os};
 
 /// How long a process stays watched after a GPU source last reported it.
 const WATCH_NS: u64 = 3 * SECOND_NS;
@@ -93,7 +93,7 @@ impl Sources {
             }
         }
         self.last_seen_ns.retain(|_, seen_ns| *seen_ns + WATCH_NS >= batch.end_ns);
-        let gpu_pids = sorting::collect(self.last_seen_ns.keys().copied());
+        let gpu_pids = self.last_seen_ns.keys().copied().collect();
         let software_rendered = self.context.watch.load().software_rendered;
         self.context.watch.store(Arc::new(Watch { gpu_pids, render_tid, software_rendered }));
     }

@@ -5,7 +5,6 @@ use std::collections::BTreeSet;
 use egui::{Rect, Ui};
 use tilescope_sampler::groups::{Equation, Format, Group};
 use tilescope_sampler::model::Request;
-use tilescope_sampler::sorting;
 
 use super::ask;
 use crate::ui::prompt::Edit;
@@ -150,8 +149,7 @@ fn switch_hardware(group: u32, shared: &mut Shared) {
 
 fn hardware(ui: &mut Ui, scene: Scene<'_>, shared: &mut Shared) {
     let counters = scene.catalog.counters.values();
-    let numbers: BTreeSet<&u32> =
-        sorting::collect(counters.flat_map(|counter| &counter.info.groups));
+    let numbers: BTreeSet<&u32> = counters.flat_map(|counter| &counter.info.groups).collect();
     if numbers.is_empty() {
         return;
     }

@@ -2,7 +2,6 @@
 
 use egui::Ui;
 use tilescope_sampler::model::{ProgramInUse, Review, ShaderStatistics};
-use tilescope_sampler::sorting;
 
 use crate::ui::scene::Scene;
 use crate::ui::widgets::{self, Table};
@@ -25,9 +24,7 @@ pub(super) fn show(ui: &mut Ui, review: &Review, scene: Scene<'_>, chosen: &mut 
     }
     let mut programs = Vec::from_iter(&review.programs);
     let ms = |it: &ProgramInUse| cost(it.program).map(|it| it.ms);
-    sorting::sort_by(&mut programs, |a, b| {
-        ms(b).unwrap_or(f64::MIN).total_cmp(&ms(a).unwrap_or(f64::MIN))
-    });
+    programs.sort_by(|a, b| ms(b).unwrap_or(f64::MIN).total_cmp(&ms(a).unwrap_or(f64::MIN)));
     let ui = &mut widgets::region(ui, "programs", area);
     Table::show(ui, &[("Program", 14), ("ms", 5), ("Spills", 6)], None, |ui, table| {
         for program in programs {

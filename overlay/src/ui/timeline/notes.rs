@@ -1,7 +1,6 @@
 //! Marks and events: lines and blocks across all lanes, named in a strip under the ruler.
 
 use egui::{Rangef, Rect};
-use tilescope_sampler::sorting;
 
 use super::axis::Axis;
 use super::spans::Brush;
@@ -34,7 +33,7 @@ pub(super) fn in_view(Scene { records, history, .. }: Scene<'_>, axis: Axis) -> 
     }
     let hitches = history.hitches.iter().map(|kept| &kept.hitch);
     notes.extend(hitches.filter(|it| it.end_ns >= from_ns && it.start_ns <= to_ns).map(Note::from));
-    sorting::sort_by_key(&mut notes, |note| note.start_ns);
+    notes.sort_by_key(|note| note.start_ns);
     notes
 }
 

@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 
 use egui::Color32;
 use tilescope_sampler::model::{DeviceId, Engine, Role, WHOLE};
-use tilescope_sampler::sorting;
 
 use crate::history::LaneKey;
 use crate::ui::board::Board;
@@ -123,7 +122,7 @@ pub(super) fn all(scene: Scene<'_>, board: &Board) -> Vec<Row> {
         let content = Content::Spans { lane, levels: lanes.get(&lane)?.len() };
         Some(Row { id: RowId::Lane(lane), title: title(lane, scene), color: color(lane), content })
     };
-    let mut devices: BTreeSet<_> = sorting::collect(scene.catalog.devices.keys().copied());
+    let mut devices: BTreeSet<_> = scene.catalog.devices.keys().copied().collect();
     let (mut rows, mut gpu_blocks, mut threads) = (Vec::new(), Vec::new(), BTreeSet::new());
     let presenter = scene.records.frames.back().map(|frame| frame.tid);
     for lane in lanes.keys() {

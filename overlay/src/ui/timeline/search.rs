@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 
 use tilescope_sampler::groups::folded;
 use tilescope_sampler::model::NameId;
-use tilescope_sampler::sorting;
 
 use crate::history::{Item, LaneKey};
 use crate::ui::prompt::Suggestion;
@@ -42,8 +41,7 @@ pub(in crate::ui) fn suggestions(scene: Scene<'_>, text: &str) -> Vec<Suggestion
 impl Search {
     pub fn new(text: &str, scene: Scene<'_>) -> Self {
         let (wanted, names) = (folded(text), scene.catalog.names.iter());
-        let matches =
-            sorting::collect(names.filter(|it| folded(it.1).contains(&wanted)).map(|it| *it.0));
+        let matches = names.filter(|it| folded(it.1).contains(&wanted)).map(|it| *it.0).collect();
         Self { text: text.trim().into(), matches }
     }
 

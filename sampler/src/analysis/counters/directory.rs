@@ -7,7 +7,6 @@ use super::of_frames;
 use crate::analysis::series::{RECENT_NS, Spread};
 use crate::groups::{Derived, Equation, EquationError, folded};
 use crate::model::{Catalog, Counter, Role, WHOLE};
-use crate::sorting;
 
 /// How many counters one equation may read, through all the derived ones that it uses.
 const MAX_READS: usize = 64;
@@ -92,7 +91,7 @@ impl Directory {
             pids.retain(|pid| !per_process || *pid != WHOLE);
             entries.extend(pids.into_iter().map(|pid| measured(timeline, counter, pid)));
         }
-        sorting::sort_by(&mut entries, |a, b| a.branch.cmp(&b.branch));
+        entries.sort_by(|a, b| a.branch.cmp(&b.branch));
         let first_derived = entries.len();
         entries.extend(derived.iter().map(|Derived { name, unit, .. }| Entry {
             reference: String::new(),

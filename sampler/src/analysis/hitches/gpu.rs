@@ -6,7 +6,6 @@ use super::comparison::{Change, Comparison, Grows, overlap_ms};
 use crate::analysis::trail::Step;
 use crate::analysis::{Lookup, SeriesKey};
 use crate::model::{Device, DeviceId, Engine, Role, Span, SpanKind, WHOLE};
-use crate::sorting;
 
 /// Milliseconds that one process, or with [`WHOLE`] anyone, kept one engine busy.
 #[derive(Clone, Copy)]
@@ -35,8 +34,7 @@ impl GpuEvidence {
             .filter(|task| task.end_ns > from_ns && task.start_ns < to_ns)
             .collect();
         let own_tasks = tasks.iter().filter(|task| task.owner == app);
-        let devices: BTreeSet<_> =
-            sorting::collect(own_tasks.map(|task| task.device).chain(app_device));
+        let devices: BTreeSet<_> = own_tasks.map(|task| task.device).chain(app_device).collect();
         tasks.retain(|task| devices.contains(&task.device));
 
         let mut evidence = Self::default();

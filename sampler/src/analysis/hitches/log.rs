@@ -10,7 +10,6 @@ use super::Culprit;
 use crate::analysis::trail::quantile;
 use crate::clock::{to_ms, to_seconds};
 use crate::diagnostics::printable;
-use crate::sorting;
 
 pub const MAX_WORST_HITCHES: usize = 16;
 /// Past this, each cause has one more group for all its new details.
@@ -223,7 +222,7 @@ impl Log {
         }
         *lost_ms += hitch.duration_ms() - hitch.usual_ms;
         let row_start_ns = starts_ns.back().copied().unwrap_or_default();
-        sorting::sort_by(&mut self.repeats, |a, b| b.lost_ms.total_cmp(&a.lost_ms));
+        self.repeats.sort_by(|a, b| b.lost_ms.total_cmp(&a.lost_ms));
 
         let worst = Arc::make_mut(&mut self.worst);
         match worst.iter_mut().find(|listed| listed.start_ns >= row_start_ns) {
@@ -231,7 +230,7 @@ impl Log {
             Some(listed) => listed.clone_from(hitch),
             None => worst.push(hitch.clone()),
         }
-        sorting::sort_by(worst, |a, b| b.duration_ms().total_cmp(&a.duration_ms()));
+        worst.sort_by(|a, b| b.duration_ms().total_cmp(&a.duration_ms()));
         worst.truncate(MAX_WORST_HITCHES);
     }
 

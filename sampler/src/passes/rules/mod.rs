@@ -51,7 +51,7 @@ pub fn advise(
         same.into_iter().min_by(|a, b| a.weight().total_cmp(&b.weight())).cloned()
     };
     let mut advice = Vec::from_iter(frames.iter().take(1).flatten().filter_map(in_all));
-    crate::sorting::sort_by(&mut advice, |a, b| b.weight().total_cmp(&a.weight()));
+    advice.sort_by(|a, b| b.weight().total_cmp(&a.weight()));
     advice.truncate(MAX_ADVICE);
     advice
 }

@@ -19,7 +19,6 @@ use super::schedule::{ROUND, Schedule};
 use super::{Context, Report, Source, Value, gpus, rank, system};
 use crate::clock;
 use crate::model::{CounterInfo, Engine, Role, SourceState, Text, WHOLE};
-use crate::sorting;
 
 pub(super) const NAME: &str = "fdinfo";
 
@@ -141,9 +140,7 @@ impl Fdinfo {
 
     fn read(&mut self, pids: impl IntoIterator<Item = u32>, read_ns: u64, round: &mut Round) {
         let mut pids = Vec::from_iter(pids);
-        sorting::sort_by_key(&mut pids, |pid| {
-            self.holders.get(pid).map(|holder| holder.precedence)
-        });
+        pids.sort_by_key(|pid| self.holders.get(pid).map(|holder| holder.precedence));
         for pid in pids {
             let Some(mut holder) = self.holders.remove(&pid) else { continue };
             holder.descriptors.retain(|(gpu, descriptor)| {

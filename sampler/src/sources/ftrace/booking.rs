@@ -6,7 +6,6 @@ use super::super::Report;
 use super::super::tasks::{DELIVERY_NS, Task, TaskLoads};
 use crate::clock::MILLISECOND_NS;
 use crate::model::{Device, Engine, Text};
-use crate::sorting;
 
 /// A job that has run for this long is booked as it goes, and not waited for.
 const LONG_JOB_NS: u64 = 100 * MILLISECOND_NS;
@@ -79,7 +78,7 @@ impl Booking {
     fn executing<'a>(&self, open: impl Iterator<Item = &'a mut Job>) -> Vec<&'a mut Job> {
         let passed_ns = |job: &Job| self.passed_ns.get(&job.lane()).copied().unwrap_or(0);
         let mut open = Vec::from_iter(open.filter(|job| job.run_ns >= Some(passed_ns(job))));
-        sorting::sort_by_key(&mut open, |job| job.run_ns);
+        open.sort_by_key(|job| job.run_ns);
         let (mut lanes, mut tiling_owners) = (Vec::new(), Vec::new());
         open.retain(|job| {
             if self.pairs_stages() && matches!(job.engine, Engine::Tiler | Engine::Gpu) {

@@ -6,7 +6,6 @@ use super::super::{Report, Value, rank};
 use super::NAME;
 use super::library::{Code, Functions, Handle};
 use crate::model::{CounterInfo, Device, Engine, Role, Text, WHOLE};
-use crate::sorting;
 
 const fn counter(
     name: &'static str,
@@ -80,7 +79,7 @@ impl Figures {
 
         let processes = gpu.processes().inspect_err(|code| add(MEMORY, WHOLE, Err(why(*code))));
         let processes = processes.iter().flatten().filter(|it| it.pid != WHOLE);
-        let memory: BTreeMap<u32, u64> = sorting::collect(processes.map(|it| (it.pid, it.bytes)));
+        let memory: BTreeMap<u32, u64> = processes.map(|it| (it.pid, it.bytes)).collect();
         for (pid, bytes) in &memory {
             let known = (*bytes != u64::MAX).then_some(*bytes as f64);
             add(MEMORY, *pid, known.ok_or("NVML does not know this process's memory".into()));
@@ -102,7 +101,7 @@ impl Figures {
         match samples {
             Ok(samples) => {
                 let sampled = samples.iter().map(|it| it.pid).filter(|pid| *pid != WHOLE);
-                let pids: BTreeSet<u32> = sorting::collect(sampled.chain(memory.into_keys()));
+                let pids: BTreeSet<u32> = sampled.chain(memory.into_keys()).collect();
                 for pid in pids {
                     let own = || samples.iter().filter(|it| it.pid == pid);
                     let sum_pct: f64 = own().fold(0.0, |sum, it| sum + f64::from(it.shader_pct));

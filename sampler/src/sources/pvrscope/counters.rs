@@ -7,7 +7,6 @@ use super::super::{Reading, Report, Value};
 use super::library::{ANY_GROUP, Connection, Definition};
 use super::names::{self, Meaning};
 use crate::model::{Event, EventKind, Role, WHOLE};
-use crate::sorting;
 
 /// The library's clock and the GPU's differ a little, so a full load can read as slightly more.
 const MAX_PCT: f64 = 101.0;
@@ -35,9 +34,7 @@ impl Counters {
     }
 
     pub fn groups(&self) -> BTreeSet<u32> {
-        sorting::collect(
-            self.definitions.iter().map(|it| it.group).filter(|group| *group != ANY_GROUP),
-        )
+        self.definitions.iter().map(|it| it.group).filter(|group| *group != ANY_GROUP).collect()
     }
 
     /// Adds a reading of every counter in the active group.
