@@ -386,7 +386,7 @@ static inline bool tilescope_get_figures_off_(struct tilescope_figures *figures)
 }
 #define tilescope_get_figures tilescope_get_figures_off_
 static inline size_t tilescope_get_processes_off_(struct tilescope_process *list, size_t capacity) {
-    (void)list; (void)capacity; if (buffer && capacity) *buffer = 0; return 0;
+    (void)list; (void)capacity; return 0;
 }
 #define tilescope_get_processes tilescope_get_processes_off_
 static inline bool tilescope_get_summary_off_(struct tilescope_summary *summary) {
@@ -517,6 +517,26 @@ static inline bool tilescope_tune_off_(const char *name, const char *value) {
 }
 #define tilescope_tune tilescope_tune_off_
 #define tilescope_tunable_free(...) ((void)sizeof(tilescope_tunable_free(__VA_ARGS__), 0))
+#endif
+
+// While recording is switched off, a block costs two tests and no call. Names that end in _ are private.
+#if defined __GNUC__ && !defined TILESCOPE_COMPILE_OUT
+#ifdef __cplusplus
+extern "C" const uint32_t *const tilescope_gate_;
+#else
+extern const uint32_t *const tilescope_gate_;
+#endif
+static inline bool tilescope_needs_calls_(void) {
+    return __atomic_load_n(tilescope_gate_, __ATOMIC_RELAXED) - 1u >= 255u;
+}
+static inline void tilescope_block_begin_(const char *name) {
+    if (tilescope_needs_calls_()) tilescope_block_begin(name);
+}
+static inline void tilescope_block_end_(void) {
+    if (tilescope_needs_calls_()) tilescope_block_end();
+}
+#define tilescope_block_begin(...) tilescope_block_begin_(__VA_ARGS__)
+#define tilescope_block_end() tilescope_block_end_()
 #endif
 
 #ifdef __cplusplus

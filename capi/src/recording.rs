@@ -1,8 +1,14 @@
 use std::ffi::c_char;
+use std::sync::atomic::AtomicU32;
 
 use tilescope_sampler::{process, recording};
 
 use crate::boundary::{ascii, misuse, text};
+
+/// For the header's inline test. A pointer, since the linker may give a program its own copy.
+/// cbindgen:ignore
+#[unsafe(no_mangle)]
+static tilescope_gate_: &AtomicU32 = &recording::GATE;
 
 #[inline(always)]
 fn is_recording(function: &'static str) -> bool {
@@ -21,7 +27,7 @@ pub unsafe extern "C" fn tilescope_block_begin(name: *const c_char) {
         if !recording::is_recording() {
             skip_block();
         } else if let Some(name) = ascii(name) {
-            recording::begin_block(name);
+            recording::begin_gated_block(name);
         } else {
             begin_unusual_block(name);
         }
@@ -31,7 +37,7 @@ pub unsafe extern "C" fn tilescope_block_begin(name: *const c_char) {
 #[inline(never)]
 fn skip_block() {
     is_recording("tilescope_block_begin");
-    recording::skip_block();
+    recording::skip_gated_block();
 }
 
 /// # Safety
@@ -40,15 +46,15 @@ fn skip_block() {
 unsafe fn begin_unusual_block(name: *const c_char) {
     // SAFETY: the caller has promised this.
     match unsafe { text("tilescope_block_begin", name) } {
-        Some(name) => recording::begin_block(&name),
-        None => recording::skip_block(),
+        Some(name) => recording::begin_gated_block(&name),
+        None => recording::skip_gated_block(),
     }
 }
 
 /// Ends this thread's innermost block.
 #[unsafe(no_mangle)]
 pub extern "C" fn tilescope_block_end() {
-    if !recording::end_block() {
+    if !recording::end_block() && !recording::has_been_off() {
         misuse("tilescope_block_end", "no block is open on this thread");
     }
 }

@@ -7,20 +7,21 @@ use std::time::{Duration, Instant};
 use glow::HasContext as _;
 use tilescope::{Block, Overlay, Target};
 use tilescope_testkit::egl::{self, Context};
-use tilescope_testkit::{median, shuffled_rounds};
+use tilescope_testkit::{median, shuffled_rounds, spread_text};
 
 const FRAME: Duration = Duration::from_nanos(16_666_667);
 const BLOCKS_A_FRAME: [usize; 3] = [0, 1000, 10_000];
 
-/// The CPU time so far of the sampler, of the UI, and of the sources.
-fn cpu_ns() -> [f64; 3] {
-    let mut totals_ns = [0.0; 3];
+/// The CPU time so far of the sampler, of the UI, of the watcher of late frames, and of the sources.
+fn cpu_ns() -> [f64; 4] {
+    let mut totals_ns = [0.0; 4];
     for thread in std::fs::read_dir("/proc/self/task").unwrap() {
         let read = |file| std::fs::read_to_string(thread.as_ref().unwrap().path().join(file));
         let group = match read("comm").unwrap_or_default().trim().strip_prefix("ts-") {
             Some("sampler") => 0,
             Some("ui") => 1,
-            Some(_) => 2,
+            Some("stacks") => 2,
+            Some(_) => 3,
             None => continue,
         };
         let statistics = read("schedstat").unwrap();
@@ -48,11 +49,11 @@ fn play(context: &Context, overlay: &mut Overlay, blocks: usize, frames: u32) {
 }
 
 fn dropped_events() -> u64 {
-    tilescope::figures().dropped_events
+    tilescope::summary().unwrap().dropped_events()
 }
 
 fn main() {
-    let context = Context::new([640, 480]);
+    let context = Context::new([800, 480]);
     // SAFETY: the context stays current to the end.
     let mut overlay = unsafe { Overlay::new(egl::get_proc_address) };
     let mut steady_drops = 0;
@@ -62,13 +63,16 @@ fn main() {
         play(&context, &mut overlay, BLOCKS_A_FRAME[which], 240);
         let (after_ns, elapsed_ns) = (cpu_ns(), start.elapsed().as_nanos() as f64);
         steady_drops += dropped_events() - dropped_before;
-        [0, 1, 2].map(|group| 100.0 * (after_ns[group] - before_ns[group]) / elapsed_ns)
+        [0, 1, 2, 3].map(|group| 100.0 * (after_ns[group] - before_ns[group]) / elapsed_ns)
     });
-    println!("\n| Blocks a frame | Sampler | UI | Sources |\n|---|---|---|---|");
+    println!(
+        "\n| Blocks a frame | Sampler | UI | Late frames | Sources | All |\n|---|---|---|---|---|---|"
+    );
     for (blocks, rounds) in BLOCKS_A_FRAME.iter().zip(rounds_pct) {
-        let [sampler, ui, sources] =
-            [0, 1, 2].map(|group| median(rounds.iter().map(|round| round[group]).collect()));
-        println!("| {blocks} | {sampler:.2} % | {ui:.2} % | {sources:.2} % |");
+        let each = [0, 1, 2, 3].map(|group| median(rounds.iter().map(|it| it[group]).collect()));
+        let each = String::from_iter(each.map(|pct| format!(" {pct:.2} % |")));
+        let all = spread_text(rounds.iter().map(|round| round.iter().sum()).collect());
+        println!("| {blocks} |{each} {all} % |");
     }
     let step_drops = dropped_events() - steady_drops;
     println!("\nEvents dropped: {steady_drops} while steady, {step_drops} as the rate jumped");

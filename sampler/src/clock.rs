@@ -37,7 +37,11 @@ pub fn unix_ns() -> u64 {
 
 #[inline(always)]
 pub fn ticks() -> u64 {
-    if MODE.load(Relaxed) == HARDWARE { os::hardware_ticks() } else { now_ns() }
+    if MODE.load(Relaxed) == HARDWARE {
+        return os::hardware_ticks();
+    }
+    std::hint::cold_path();
+    now_ns()
 }
 
 /// Stops the clock at `now_ns` for the whole process. For tests, which then move it themselves.

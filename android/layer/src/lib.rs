@@ -12,7 +12,8 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use tilescope_gl::{Data, Hook};
 use tilescope_injection::{Egl, Front, Gate, Kind, Place, System, egl_hooks};
-use tilescope_sampler::settings::live;
+use tilescope_sampler::display::Taking;
+use tilescope_sampler::settings::{Setting, live};
 use tilescope_sampler::{android, diagnostics, os, session, warn_once};
 
 const NO_INPUT: &str =
@@ -55,6 +56,8 @@ impl Front for Layer {
     }
 
     fn attach_input(&self, _: Place, gate: &Arc<Gate>) {
+        // Or the HUD would invite a long press.
+        live::apply(&Setting::Input(Taking::Off));
         gate.explain_lack(Some(NO_INPUT));
     }
 

@@ -103,7 +103,12 @@ fn another_apps_properties_are_not_read() {
 #[test]
 fn es2gears_gets_the_hud_its_properties_logcat_and_a_socket() {
     let package = format!("com.example.gears{}", std::process::id());
-    let phone = Phone::with(&[("app", &package), ("listen", "auto"), ("scale", "huge")]);
+    let phone = Phone::with(&[
+        ("app", &package),
+        ("listen", "auto"),
+        ("hud", "standard"),
+        ("scale", "huge"),
+    ]);
     let screen = Xvfb::start([300, 300]);
     let mut command = screen.command("es2gears_x11");
     command.arg0(&package).envs(phone.environment()).stdout(Stdio::null());

@@ -10,6 +10,7 @@ fn body(name: &str, result: &str) -> String {
         | "tilescope_get_int"
         | "tilescope_get_float"
         | "tilescope_get_text" => "return fallback;",
+        "tilescope_get_processes" => "return 0;",
         _ if result == "size_t " => "if (buffer && capacity) *buffer = 0; return 0;",
         _ if result.ends_with('*') => "return NULL;",
         _ => "return 0;",

@@ -41,8 +41,10 @@ fn both_libraries_export_what_the_header_declares_and_nothing_else() {
     let macros = header.lines().filter_map(|line| line.strip_prefix("#define tilescope_"));
     let mut declared: Vec<_> = macros
         .map(|rest| format!("tilescope_{}", rest.split([' ', '(']).next().unwrap()))
+        .chain(["tilescope_gate_".into()])
         .collect();
     declared.sort();
+    declared.dedup();
     assert!(declared.len() > 30);
     assert_eq!(installed::exports("libtilescope.so"), declared);
     assert_eq!(installed::exports("libtilescope.a"), declared);
@@ -71,6 +73,38 @@ fn every_mistake_is_harmless_and_reported() {
             figures["counters"].as_array().unwrap().iter().find(|it| it["name"] == "heap").unwrap();
         assert_eq!((&counter["value"], &counter["unit"]), (&2.5.into(), &"MiB".into()));
     }
+}
+
+#[test]
+fn nesting_survives_every_switch_of_recording_and_blocks_that_are_off_make_no_call() {
+    let program = build("tests/c/switching.c", "switching", &["tilescope"]);
+    let file = tempfile::tempdir().unwrap();
+    let file = file.path().join("run.tsc");
+    let mut command = Command::new(program);
+    let output = command.env("TILESCOPE", format!("record={}", file.display())).output().unwrap();
+    assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
+    let batches = Vec::from_iter(tilescope_sampler::capture::open(file).unwrap());
+    let marks = Vec::from_iter(batches.iter().flat_map(|it| &it.marks).map(|it| it.time_ns));
+    let ends = Vec::from_iter(batches.iter().flat_map(|it| &it.spans).map(|it| it.end_ns));
+    assert_eq!((ends.len(), marks.len()), (64 * 3 / 2, 64 * 3));
+    let expected = String::from_utf8(output.stdout).unwrap();
+    let found = ends.iter().map(|end_ns| marks.partition_point(|it| it < end_ns).to_string());
+    assert_eq!(Vec::from_iter(found), Vec::from_iter(expected.lines()));
+}
+
+#[test]
+fn the_processes_are_listed_at_the_callers_stride() {
+    let tree = tilescope_testkit::Tree::new();
+    tree.gpu(0, "panfrost");
+    for (pid, name) in [(70, "game"), (80, "größe")] {
+        tree.process(pid, name);
+        tree.descriptor(pid, 5, "renderD128");
+        let keys = "drm-engine-fragment:\t5 ns\ndrm-engine-vertex-tiler:\t5 ns\n";
+        tree.fdinfo(pid, 5, "panfrost", pid, keys);
+    }
+    let mut command = Command::new(build("tests/c/processes.c", "processes", &["tilescope"]));
+    command.env("TILESCOPE", format!("root={}", tree.path().display()));
+    assert_eq!(output_of(&mut command), "70 game 0\n80 größe 0\n");
 }
 
 #[test]

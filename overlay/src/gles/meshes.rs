@@ -184,7 +184,7 @@ impl Meshes {
         guard.keep(State::Scissor([0; 4]));
         let scale = picture.layout.pixels_per_point();
         let [width, height] = picture.size_px.map(|side| side as f32);
-        for primitive in &picture.primitives {
+        for primitive in &*picture.primitives {
             let clip = primitive.clip_rect * scale;
             let [left, right] =
                 [clip.min.x, clip.max.x].map(|x| x.clamp(0.0, width).round() as i32);

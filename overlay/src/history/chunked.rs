@@ -69,10 +69,16 @@ impl<T> Chunked<T> {
         (chunk * CHUNK_ITEMS).saturating_sub(self.dropped) + items.partition_point(is_before)
     }
 
+    #[inline]
     pub fn push_back(&mut self, item: T) {
         match self.chunks.get_mut(self.locate(self.len).0) {
             Some(last) => last.push(item),
-            None => self.chunks.push_back(vec![item]),
+            None => {
+                // Only the first grows bit by bit, since many a queue stays short.
+                let mut chunk = Vec::with_capacity(if self.len == 0 { 1 } else { CHUNK_ITEMS });
+                chunk.push(item);
+                self.chunks.push_back(chunk);
+            }
         }
         self.len += 1;
     }

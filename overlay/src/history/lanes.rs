@@ -89,6 +89,7 @@ impl std::ops::Deref for Level {
 }
 
 impl Level {
+    #[inline]
     fn push(&mut self, item: Item) {
         let busy_before_ns = self.back().map_or(0, Item::busy_after_ns);
         self.0.push_back(Item { busy_before_ns, ..item });
@@ -143,7 +144,8 @@ impl Lanes {
             let item = Item { span, submitted_ns: span.start_ns, busy_before_ns: 0 };
             arrivals.entry(key).or_default().push(item);
         };
-        for span in spans {
+        let same_lane = |a: &Span, b: &Span| (a.kind, a.owner) == (b.kind, b.owner);
+        for span in spans.chunk_by(same_lane).flat_map(|it| self.append(it)) {
             add(LaneKey::of(span), *span);
             // A lane of their own keeps them in sight at any zoom.
             if span.kind == SpanKind::PartialRender && span.engine != Engine::Spm {
@@ -173,6 +175,25 @@ impl Lanes {
             if key.is_nested() { nest(levels, items) } else { pack(levels, items) }
         }
         homeless
+    }
+
+    /// Nearly all of a flood of blocks can go straight to the ends of their levels. `spans` are of one
+    /// kind and owner. Returns those from the first that cannot.
+    fn append<'a>(&mut self, spans: &'a [Span]) -> &'a [Span] {
+        let key = LaneKey::of(&spans[0]);
+        let Some(levels) = self.0.get_mut(&key).filter(|_| key.is_nested()) else { return spans };
+        for (index, span) in spans.iter().enumerate() {
+            let Some(level) = levels.get_mut(usize::from(span.depth)) else {
+                return &spans[index..];
+            };
+            if span.end_ns < span.start_ns
+                || level.back().is_some_and(|it| it.end_ns > span.start_ns)
+            {
+                return &spans[index..];
+            }
+            level.push(Item { span: *span, submitted_ns: span.start_ns, busy_before_ns: 0 });
+        }
+        &[]
     }
 
     /// Drops the lane that ended first, if it did so before a time. Returns how many spans it held.

@@ -16,14 +16,29 @@ use crate::layout::Layout;
 
 /// All that is needed to paint the overlay once. It depends on no earlier picture, so one may be
 /// skipped, and a new GL context can begin with any.
+#[derive(Clone)]
 pub(crate) struct Picture {
     pub layout: Layout,
     pub size_px: [u32; 2],
     /// No mesh needs indices of more than 16 bits.
-    pub primitives: Vec<ClippedPrimitive>,
+    pub primitives: Arc<[ClippedPrimitive]>,
     /// The same allocation until a glyph is added.
     pub atlas: Arc<ColorImage>,
     pub wants_text: bool,
+}
+
+impl Picture {
+    pub fn looks_like(&self, other: &Self) -> bool {
+        let is_same = |(a, b): (&ClippedPrimitive, &ClippedPrimitive)| {
+            let meshes = (&a.primitive, &b.primitive);
+            a.clip_rect == b.clip_rect
+                && matches!(meshes, (Primitive::Mesh(a), Primitive::Mesh(b)) if a == b)
+        };
+        let outline = |it: &Self| (it.layout, it.size_px, it.wants_text, it.primitives.len());
+        outline(self) == outline(other)
+            && Arc::ptr_eq(&self.atlas, &other.atlas)
+            && self.primitives.iter().zip(&*other.primitives).all(is_same)
+    }
 }
 
 pub(crate) struct Canvas {
@@ -96,7 +111,7 @@ impl Canvas {
             layout,
             size_px: [size_pt.x, size_pt.y]
                 .map(|pt| ((pt * scale).round() as u32).clamp(1, layout.max_texture_px)),
-            primitives: with_short_indices(context.tessellate(output.shapes, scale)),
+            primitives: with_short_indices(context.tessellate(output.shapes, scale)).into(),
             atlas: Arc::clone(&self.atlas),
             wants_text: self.panels.wants_text(),
         };
@@ -162,6 +177,18 @@ mod tests {
         };
         let [first, .., last] = [1.0, 2.0, 2.5, 3.0, 1.0].map(&mut atlas_at);
         assert_eq!(last.height(), first.height());
+    }
+
+    #[test]
+    fn two_pictures_look_alike_until_a_figure_changes() {
+        let (mut canvas, mut history) = (Canvas::new(Panels::default()), History::default());
+        let layout =
+            Layout { display: Display::default(), surface_px: [1280, 720], max_texture_px: 2048 };
+        let [_, first, second] =
+            [0, 1, 2].map(|s| canvas.paint(&history, layout, Duration::from_secs(s)).0);
+        assert!(first.looks_like(&second));
+        history.catalog.origin.budget_ns = 33_000_000;
+        assert!(!second.looks_like(&canvas.paint(&history, layout, Duration::from_secs(3)).0));
     }
 
     #[test]

@@ -15,7 +15,7 @@ use crate::history::History;
 use crate::layout::Layout;
 
 /// Figures that change faster than this cannot be read.
-const FIGURES_REFRESH_NS: u64 = 450 * MILLISECOND_NS;
+const FIGURES_REFRESH_NS: u64 = 380 * MILLISECOND_NS;
 
 /// The panels of one screen, and what they remember between pictures.
 #[derive(Default)]

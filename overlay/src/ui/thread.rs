@@ -22,6 +22,8 @@ use crate::layout::Layout;
 /// Input and short periods do not make more pictures than this.
 const FASTEST_REPAINT: Duration = Duration::from_millis(16);
 const FASTEST_DATA_REPAINT: Duration = Duration::from_millis(90);
+/// The HUD is left on, so it takes every second period. Its graph still has every frame.
+const FASTEST_HUD_REPAINT: Duration = Duration::from_millis(180);
 
 enum Request {
     Attach { pictures: (Sender<Picture>, Receiver<Picture>), link: Weak<()> },
@@ -133,6 +135,8 @@ struct Screen {
     canvas: Option<Canvas>,
     layout: Option<Layout>,
     pictures: (Sender<Picture>, Receiver<Picture>),
+    /// The last one. The render thread is spared another that looks the same.
+    sent: Option<Picture>,
     link: Weak<()>,
     /// Which `groups=FILE` has been loaded.
     groups_file: Option<Arc<Path>>,
@@ -149,6 +153,15 @@ impl Screen {
     fn repaint_after(&mut self, since_last: Duration) {
         if self.layout.is_some_and(|layout| !layout.display.hidden) {
             self.due = self.due.into_iter().chain(self.painted.checked_add(since_last)).min();
+        }
+    }
+
+    /// A picture that is not due yet waits for the next batch, so the thread wakes only for those.
+    fn note_new_data(&mut self) {
+        if self.layout.is_some_and(|it| it.display.full || it.display.shows_progress) {
+            self.repaint_after(FASTEST_DATA_REPAINT);
+        } else if self.painted.elapsed() >= FASTEST_HUD_REPAINT {
+            self.repaint_after(Duration::ZERO);
         }
     }
 
@@ -187,9 +200,12 @@ impl Screen {
         if derived != self.derived && session::send(Command::Derive(derived.into())) {
             self.derived = derived.into();
         }
-        // A picture that the render thread has not taken is out of date.
-        let _ = self.pictures.1.try_recv();
-        let _ = self.pictures.0.try_send(picture);
+        if self.sent.as_ref().is_none_or(|sent| !sent.looks_like(&picture)) {
+            self.sent = Some(picture.clone());
+            // A picture that the render thread has not taken is out of date.
+            let _ = self.pictures.1.try_recv();
+            let _ = self.pictures.0.try_send(picture);
+        }
         self.repaint_after(wait.max(FASTEST_REPAINT));
     }
 }
@@ -211,7 +227,7 @@ impl Ui {
                 recv(feed) -> batch => {
                     let Ok(batch) = batch else { return };
                     self.take_in(&batch);
-                    self.screens.values_mut().for_each(|it| it.repaint_after(FASTEST_DATA_REPAINT));
+                    self.screens.values_mut().for_each(Screen::note_new_data);
                 }
                 recv(inbox) -> request => {
                     let Ok((surface, request)) = request else { return };
@@ -246,6 +262,7 @@ impl Ui {
                     canvas: None,
                     layout: None,
                     pictures,
+                    sent: None,
                     link,
                     groups_file: None,
                     font_file: None,
@@ -258,7 +275,7 @@ impl Ui {
                 self.screens.insert(surface, screen);
             }
             (Request::Layout(layout), Some(screen)) => {
-                screen.layout = Some(layout);
+                (screen.layout, screen.sent) = (Some(layout), None);
                 screen.repaint_after(FASTEST_REPAINT);
             }
             (Request::Event(event), Some(screen)) => {
@@ -274,6 +291,7 @@ impl Ui {
             (Request::ShowCursor, Some(screen)) => screen.has_cursor = true,
             (Request::PaintNow(done), Some(screen)) => {
                 screen.canvas.iter_mut().for_each(|canvas| canvas.panels.refresh_figures());
+                screen.sent = None;
                 screen.paint(surface, &self.history, self.config.as_deref(), self.start);
                 let _ = done.send(());
             }

@@ -15,7 +15,7 @@ use super::x11::Server;
 use super::{EARLY, Place};
 
 /// The thread ends with the sampling, so that it cannot keep the process alive.
-const IDLE_INTERVAL: Timespec = Timespec { tv_sec: 1, tv_nsec: 0 };
+const IDLE_INTERVAL: Timespec = Timespec { tv_sec: 2, tv_nsec: 0 };
 /// While it holds anything, to notice that the swaps have stopped.
 const BUSY_INTERVAL: Timespec = Timespec { tv_sec: 0, tv_nsec: 100_000_000 };
 const NO_SERVER: &str =

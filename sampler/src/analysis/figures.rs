@@ -296,7 +296,7 @@ impl Analysis {
             if idle_ns == 0 { rate } else { FrameRate::of(recent.iter().filter(is_active)) };
         let freeze = self.freeze().filter(|it| it.surface == surface.latest().surface);
         Figures {
-            active_window: surface.active_window.statistics(),
+            active_window: surface.active_statistics(),
             active_fps: active.fps().or((has_stopped && idle_ns == 0).then_some(0.0)),
             idle_pct: ratio(100.0 * to_ms(idle_ns), to_ms(self.now_ns - start_ns))
                 .unwrap_or(0.0)

@@ -168,6 +168,12 @@ impl Surface {
         self.hitches.push_frame(frame, rest_ns);
     }
 
+    pub fn active_statistics(&self) -> FrameStatistics {
+        // They are the same frames until there is a rest, and a histogram is slow to search.
+        let has_rested = self.active_window.rate != self.window.rate;
+        if has_rested { &self.active_window } else { &self.window }.statistics()
+    }
+
     pub fn reset_window(&mut self, start_ns: u64) {
         (self.window, self.active_window) = (FrameTimes::new(), FrameTimes::new());
         self.window_start_ns = start_ns;

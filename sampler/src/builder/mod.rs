@@ -9,9 +9,9 @@ use foldhash::HashMap;
 
 use self::ids::Ids;
 use crate::model::{
-    Batch, Catalog, Counter, CounterId, CounterInfo, Definition, Device, DeviceId, Event, Frame,
-    MAX_COUNTERS, MAX_NAMES, Mark, NameId, Reading, Report, Role, Sample, Span, TOO_MANY_NAMES,
-    Table, Text, ThreadSample, WHOLE,
+    Activity, Batch, Catalog, Counter, CounterId, CounterInfo, Definition, Device, DeviceId, Event,
+    Frame, MAX_COUNTERS, MAX_NAMES, Mark, NameId, Reading, Report, Role, Sample, Span,
+    TOO_MANY_NAMES, Table, Text, ThreadSample, WHOLE,
 };
 
 /// A batch with this many items is closed before its period ends.
@@ -138,6 +138,15 @@ impl BatchBuilder {
 
     pub(crate) fn is_full(&self) -> bool {
         self.batch.spans.len() + self.batch.frames.len() + self.batch.marks.len() * 10 >= FULL_ITEMS
+    }
+
+    /// Whether the app has done anything in this batch but wait for input or the display.
+    pub(crate) fn shows_life(&self) -> bool {
+        let Batch { frames, spans, marks, thread_samples, .. } = &self.batch;
+        let waits = [Activity::Resting, Activity::AwaitingDisplay];
+        !(frames.is_empty() && marks.is_empty() && self.user_values.is_empty())
+            || spans.iter().any(|span| !span.kind.is_device_work())
+            || thread_samples.iter().any(|sample| !waits.contains(&sample.activity))
     }
 
     /// Counts lost events. Those of one cause become one data-loss event a batch.

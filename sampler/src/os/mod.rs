@@ -6,6 +6,7 @@ mod descriptor;
 #[cfg(target_os = "linux")]
 mod heap;
 mod threads;
+mod waiting;
 
 use std::ffi::CStr;
 use std::mem::MaybeUninit;
@@ -16,6 +17,7 @@ pub(crate) use descriptor::{Glance, close_all_in_forked_child};
 pub use heap::Heap;
 pub(crate) use threads::are_ours_alone;
 pub use threads::{lower_priority, spawn, without_float_traps};
+pub(crate) use waiting::receive;
 
 use crate::android;
 pub use crate::unnoticed::unnoticed;

@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use super::pool::{LOCAL, SPARE_AFTER_FRAME};
 use super::pulse::Pulse;
 use super::wire::{self, tag};
+use super::{alarm, gate};
 use crate::model::{Frame, Partial};
 use crate::os::{self, ThreadUsage};
 use crate::pvrtune;
@@ -83,7 +84,7 @@ impl FrameRecorder {
 
     /// Ends a frame at `now_ns`. Each record is whole, so losing one does not spoil the next.
     pub fn present(&mut self, now_ns: u64, work: FrameWork) {
-        if !super::is_sampling() {
+        if !gate::is_sampling() {
             crate::process::explain_if_forked();
             return self.skip();
         }
@@ -123,6 +124,7 @@ impl FrameRecorder {
         LOCAL.with(|local| {
             local.record(tag::FRAME, &wire::frame_words(&frame), "", SPARE_AFTER_FRAME)
         });
+        alarm::ring();
         if pvrtune::is_forwarding() {
             pvrtune::end_frame(self.number);
         }

@@ -1,8 +1,10 @@
 //! What the app's threads call. After a thread's first event, and but for a full ring or PVRTune, nothing here
 //! locks, only [`define_program`] allocates, and only [`FrameRecorder`] makes system calls.
 
+pub(crate) mod alarm;
 mod drain;
 mod frame;
+mod gate;
 mod macros;
 mod pool;
 mod pulse;
@@ -11,10 +13,12 @@ mod wire;
 
 use std::fmt::{self, Write as _};
 use std::marker::PhantomData;
-use std::sync::atomic::{self as atomics, AtomicU8, Ordering::Relaxed};
+use std::sync::atomic::{self as atomics, Ordering::Relaxed};
 
 pub(crate) use drain::{Backlog, Drain};
 pub use frame::{FrameRecorder, FrameWork, note_end_of_swap};
+pub(crate) use gate::set_sampling;
+pub use gate::{GATE, has_been_off, is_recording, is_sampling, set_in_trials, set_recording};
 use pool::{LOCAL, SPARE_AFTER_FRAME, SPARE_AFTER_OTHERS};
 pub use pool::{MAX_DEPTH, MAX_THREADS};
 pub(crate) use pulse::{Beat, beats, latest_beat};
@@ -22,47 +26,7 @@ pub use wire::is_ascii;
 use wire::{MAX_UNIT_BYTES, tag};
 
 use crate::model::{MAX_TEXT_BYTES, Program, RenderTarget, SpanKind};
-use crate::{COMPILED_IN, pvrtune};
-
-const NO_SAMPLER: u8 = 1;
-const SWITCHED_OFF: u8 = 2;
-const IN_TRIALS: u8 = 4;
-
-/// The reasons not to record, so that the common case is one comparison with zero.
-static OBSTACLES: AtomicU8 = AtomicU8::new(NO_SAMPLER);
-
-fn set_obstacle(obstacle: u8, present: bool) {
-    if present {
-        OBSTACLES.fetch_or(obstacle, Relaxed);
-    } else {
-        OBSTACLES.fetch_and(!obstacle, Relaxed);
-    }
-}
-
-/// Whether blocks, counters and marks are being recorded.
-#[inline(always)]
-pub fn is_recording() -> bool {
-    COMPILED_IN && OBSTACLES.load(Relaxed) == 0
-}
-
-/// Switches blocks, counters, marks and driver calls on or off. Frames and loads go on.
-pub fn set_recording(on: bool) {
-    set_obstacle(SWITCHED_OFF, !on);
-}
-
-/// The frames of an explanation count toward nothing.
-pub fn set_in_trials(on: bool) {
-    set_obstacle(IN_TRIALS, on);
-}
-
-#[inline]
-pub fn is_sampling() -> bool {
-    COMPILED_IN && OBSTACLES.load(Relaxed) & NO_SAMPLER == 0
-}
-
-pub(crate) fn set_sampling(on: bool) {
-    set_obstacle(NO_SAMPLER, !on);
-}
+use crate::pvrtune;
 
 /// A timing block that ends when it is dropped. [`block!`](crate::block) is the usual way to one.
 #[must_use = "the block ends when this is dropped"]
@@ -111,6 +75,28 @@ pub fn begin_block(name: &str) {
 #[inline]
 pub fn skip_block() {
     LOCAL.with(pool::Local::skip);
+}
+
+/// [`begin_block`] for C, whose header calls [`end_block`] only if the [`GATE`] says so.
+#[inline]
+pub fn begin_gated_block(name: &str) {
+    LOCAL.with(|local| {
+        local.hold_gate();
+        local.begin(name);
+    });
+}
+
+/// [`skip_block`] for C. An outermost block is not counted while recording is switched off. So the
+/// header can skip blocks whenever no thread has one open, and the nesting stays right.
+pub fn skip_gated_block() {
+    LOCAL.with(|local| {
+        if local.is_outside_blocks() && is_sampling() && !is_recording() {
+            local.let_gate_go();
+        } else {
+            local.hold_gate();
+            local.skip();
+        }
+    });
 }
 
 /// Ends the innermost block. Returns false if there is none.

@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 
 use super::ring::{self, Ring, Writer};
 use super::wire::{self, tag};
+use super::{alarm, gate};
 use crate::model::MAX_TEXT_BYTES;
 use crate::{clock, os, pvrtune};
 
@@ -93,6 +94,7 @@ pub(super) struct Local {
     recorded: Cell<u64>,
     /// Which of them were sent to PVRTune.
     forwarded: Cell<u64>,
+    holds_gate: Cell<bool>,
 }
 
 /// Gives the ring back when its thread exits.
@@ -100,7 +102,7 @@ struct Lease(Cell<Option<usize>>);
 
 thread_local! {
     pub(super) static LOCAL: Local = const {
-        Local { ring: Cell::new(None), writer: Writer::new(), depth: Cell::new(0), recorded: Cell::new(0), forwarded: Cell::new(0) }
+        Local { ring: Cell::new(None), writer: Writer::new(), depth: Cell::new(0), recorded: Cell::new(0), forwarded: Cell::new(0), holds_gate: Cell::new(false) }
     };
     static LEASE: Lease = const { Lease(Cell::new(None)) };
 }
@@ -109,6 +111,7 @@ impl Drop for Lease {
     fn drop(&mut self) {
         LOCAL.with(|local| {
             local.ring.set(None);
+            local.let_gate_go();
             LOST.unfinished.fetch_add(local.recorded.take().count_ones().into(), Relaxed);
         });
         if let Some(index) = self.0.take() {
@@ -177,6 +180,7 @@ impl Local {
     }
 
     fn leave(&self, full: &Ring<RING_WORDS>) -> Option<&'static Ring<RING_WORDS>> {
+        alarm::ring();
         let go_on = |lease: &Lease| {
             let (index, ring) = claim_ring(RING_WORDS / 2)?;
             let left = lease.0.replace(Some(index))?;
@@ -194,6 +198,30 @@ impl Local {
         self.recorded.get() != 0
     }
 
+    pub fn is_outside_blocks(&self) -> bool {
+        self.depth.get() == 0
+    }
+
+    #[inline(always)]
+    pub fn hold_gate(&self) {
+        #[cold]
+        fn hold(local: &Local) {
+            local.holds_gate.set(true);
+            gate::hold();
+            // Its destructor lets go.
+            let _ = LEASE.try_with(|_| {});
+        }
+        if !self.holds_gate.get() {
+            hold(self);
+        }
+    }
+
+    pub fn let_gate_go(&self) {
+        if self.holds_gate.take() {
+            gate::let_go();
+        }
+    }
+
     /// Opens a block only to keep the nesting right.
     #[inline(always)]
     pub fn skip(&self) {
@@ -203,11 +231,11 @@ impl Local {
     #[inline(always)]
     pub fn begin(&self, name: &str) {
         let depth = self.depth.get();
-        self.skip();
         if depth >= MAX_DEPTH {
             LOST.too_deep.fetch_add(1, Relaxed);
-            return;
+            return self.skip();
         }
+        self.depth.set(depth + 1);
         if pvrtune::is_forwarding() && pvrtune::begin(wire::clip(name, MAX_TEXT_BYTES)) {
             self.forwarded.set(self.forwarded.get() | 1 << depth);
         }

@@ -51,18 +51,19 @@ impl<const WORDS: usize> Ring<WORDS> {
 /// The writer's private view of a ring, which spares it from reading the shared ends.
 pub(super) struct Writer {
     next: Cell<usize>,
-    free_words: Cell<usize>,
+    /// The ring was last seen to have room up to here.
+    limit: Cell<usize>,
 }
 
 impl Writer {
     pub const fn new() -> Self {
-        Self { next: Cell::new(0), free_words: Cell::new(0) }
+        Self { next: Cell::new(0), limit: Cell::new(0) }
     }
 
     /// Goes on where the ring's previous writer stopped.
     pub fn take_over<const WORDS: usize>(&self, ring: &Ring<WORDS>) {
         self.next.set(ring.written.0.load(Relaxed));
-        self.free_words.set(0);
+        self.limit.set(self.next.get());
     }
 
     /// Publishes the `count` words that `fill` puts, if `spare` more would still fit after them.
@@ -75,10 +76,11 @@ impl Writer {
         fill: impl FnOnce(&mut Slots<'_, WORDS>),
     ) -> bool {
         let next = self.next.get();
-        let mut free_words = self.free_words.get();
-        if free_words < count + spare {
-            free_words = WORDS - next.wrapping_sub(ring.read.0.load(Acquire));
-            if free_words < count + spare {
+        let has_room = || self.limit.get().wrapping_sub(next) >= count + spare;
+        if !has_room() {
+            std::hint::cold_path();
+            self.limit.set(ring.read.0.load(Acquire).wrapping_add(WORDS));
+            if !has_room() {
                 return false;
             }
         }
@@ -87,7 +89,6 @@ impl Writer {
         debug_assert_eq!(slots.next.wrapping_sub(next), count);
         let end = next.wrapping_add(count);
         self.next.set(end);
-        self.free_words.set(free_words - count);
         ring.written.0.store(end, Release);
         true
     }

@@ -39,6 +39,10 @@ pub enum Command {
     Subscribe(Subscriber),
     /// Closes the period now, rewrites the summary's file, and answers.
     Flush(Sender<Summary>),
+    /// The app has come back to life.
+    Rouse,
+    /// The app reads the figures, so the sampler must not doze.
+    KeepFiguresFresh,
     Stop,
 }
 

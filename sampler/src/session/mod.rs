@@ -10,6 +10,7 @@ mod in_process;
 mod inspections;
 mod origin;
 mod outputs;
+mod pace;
 mod pvrtune;
 mod recorder;
 mod requests;
@@ -92,6 +93,7 @@ impl Lifecycle {
         }
         static HANDLERS: Once = Once::new();
         HANDLERS.call_once(|| os::on_exit_and_fork(at_exit, in_forked_child));
+        recording::alarm::WAKE.get_or_init(|| || _ = send(Command::Rouse));
         os::dismiss_injected_copy(&raw const CURRENT as _);
         clock::choose_ticks();
 

@@ -91,6 +91,10 @@ impl Outputs {
         }
     }
 
+    pub fn is_recording(&self) -> bool {
+        self.recording.is_some()
+    }
+
     pub fn is_capture_overdue(&self) -> bool {
         self.recording.as_ref().is_some_and(|it| it.last_batch.elapsed() >= MAX_UNWRITTEN)
     }

@@ -2,6 +2,7 @@
 
 use std::io;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use arc_swap::ArcSwap;
 use crossbeam_channel::Receiver;
@@ -35,6 +36,7 @@ impl Default for Options {
 pub struct Sampler {
     controls: Controls,
     figures: Arc<ArcSwap<Figures>>,
+    are_figures_read: AtomicBool,
     /// Disconnects when the thread has finished.
     finished: Receiver<()>,
 }
@@ -57,7 +59,7 @@ impl Sampler {
             let _running = running;
             Worker::new(start).run(&inbox);
         })?;
-        Ok(Self { controls, figures, finished })
+        Ok(Self { controls, figures, are_figures_read: false.into(), finished })
     }
 
     /// Never waits. Returns whether the command was taken.
@@ -87,6 +89,9 @@ impl Sampler {
     }
 
     pub fn figures(&self) -> Arc<Figures> {
+        if !self.are_figures_read.load(Relaxed) && self.send(Command::KeepFiguresFresh) {
+            self.are_figures_read.store(true, Relaxed);
+        }
         self.figures.load_full()
     }
 

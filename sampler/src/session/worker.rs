@@ -15,6 +15,7 @@ use super::flight::FlightRecorder;
 use super::freezes::Freezes;
 use super::origin::{self, with_settings};
 use super::outputs::Outputs;
+use super::pace::{Due, Pace};
 use super::recorder::IfTaken;
 use super::rewritten::{Kind, Rewritten};
 use super::{PATIENCE, host, inspections, pvrtune};
@@ -31,18 +32,6 @@ use crate::{android, clock, diagnostics, os, recording, tunables};
 
 const HOST_CHECK_INTERVAL: Duration = Duration::from_secs(1);
 const REWRITE_INTERVAL: Duration = Duration::from_secs(1);
-/// Rings are drained more often, within these bounds, the faster they fill.
-const DRAIN_INTERVAL: std::ops::RangeInclusive<Duration> =
-    Duration::from_millis(2)..=Duration::from_millis(100);
-const DRAIN_AT_FILL: f64 = 0.4;
-
-/// Events come in a burst each frame, so an empty ring says little, and the pace slackens slowly.
-fn next_drain_interval(interval: Duration, elapsed: Duration, fill: f64) -> Duration {
-    const GROWTH: f64 = 1.125;
-    // A drain that a period's end brought early may have caught a whole burst all the same.
-    let until_due = elapsed.max(interval).mul_f64(DRAIN_AT_FILL / fill.max(1e-3));
-    until_due.min(interval.mul_f64(GROWTH)).clamp(*DRAIN_INTERVAL.start(), *DRAIN_INTERVAL.end())
-}
 
 /// What the thread is given.
 pub(super) struct Start {
@@ -58,8 +47,7 @@ pub(super) struct Worker {
     config: Arc<Config>,
     controls: Controls,
     drain: Option<Drain>,
-    drain_interval: Duration,
-    last_drain: Instant,
+    pace: Pace,
     sources: Sources,
     /// It starts with the first frame.
     watcher: Option<Watcher>,
@@ -68,6 +56,8 @@ pub(super) struct Worker {
     builder: BatchBuilder,
     analysis: Analysis,
     figures: Arc<ArcSwap<Figures>>,
+    /// Whether the app has ever asked for them.
+    are_figures_read: bool,
     subscribers: Vec<Subscriber>,
     outputs: Outputs,
     flight_recorder: FlightRecorder,
@@ -90,8 +80,7 @@ impl Worker {
         builder.define(Definition::Origin(with_settings(origin, &config)));
         let mut worker = Self {
             drain,
-            drain_interval: *DRAIN_INTERVAL.start(),
-            last_drain: Instant::now(),
+            pace: Pace::new(Instant::now()),
             sources: Sources::start(sources, context),
             watcher: None,
             freezes: Freezes::default(),
@@ -99,6 +88,7 @@ impl Worker {
             builder,
             analysis: Analysis::default(),
             figures,
+            are_figures_read: false,
             subscribers: Vec::new(),
             outputs: Outputs::new(controls.clone()),
             flight_recorder: FlightRecorder::default(),
@@ -124,7 +114,7 @@ impl Worker {
     }
 
     pub fn run(mut self, inbox: &Receiver<Command>) {
-        let (mut period_start, mut last_host_check) = (Instant::now(), Instant::now());
+        let mut last_host_check = Instant::now();
         loop {
             if self.controls.in_app && last_host_check.elapsed() >= HOST_CHECK_INTERVAL {
                 last_host_check = Instant::now();
@@ -136,14 +126,14 @@ impl Worker {
                     break;
                 }
             }
-            let period_end = period_start + self.config.period_ms;
-            let next_drain = self.drain.as_ref().map(|_| self.last_drain + self.drain_interval);
-            // A drain that falls just before the period's end is not worth its own wake-up.
-            let next_drain = next_drain.filter(|at| *at + self.drain_interval / 4 < period_end);
-            match inbox.recv_deadline(next_drain.unwrap_or(period_end)) {
+            if self.drain.is_some() {
+                recording::alarm::set(self.pace.is_dozing());
+            }
+            let (due, due_at) = self.pace.next(self.config.period_ms, self.drain.is_some());
+            match os::receive(inbox, Some(due_at)) {
                 Ok(Command::Stop) | Err(RecvTimeoutError::Disconnected) => break,
                 Ok(command) => self.obey(command),
-                Err(RecvTimeoutError::Timeout) if next_drain.is_some() => {
+                Err(RecvTimeoutError::Timeout) if due == Due::Drain => {
                     self.drain_rings();
                     if self.builder.is_full() || self.outputs.is_capture_overdue() {
                         self.publish();
@@ -151,9 +141,7 @@ impl Worker {
                 }
                 Err(RecvTimeoutError::Timeout) => {
                     self.close_period();
-                    // After a stall, go on from now rather than catch up in a burst.
-                    let is_late = period_end.elapsed() > self.config.period_ms / 2;
-                    period_start = if is_late { Instant::now() } else { period_end };
+                    self.pace.begin_period(due_at, Instant::now(), self.config.period_ms);
                 }
             }
         }
@@ -176,6 +164,7 @@ impl Worker {
     }
 
     fn obey(&mut self, command: Command) {
+        self.pace.stir(Instant::now());
         match command {
             Command::Change(setting) => self.change(setting, Outcome::unheard()),
             Command::ChangeOutput(setting, outcome) => {
@@ -210,6 +199,8 @@ impl Worker {
                 self.summary_file.iter().for_each(|file| file.offer(summary.clone()));
                 let _ = answer.try_send(summary);
             }
+            Command::Rouse => self.watcher.iter().for_each(Watcher::rouse),
+            Command::KeepFiguresFresh => self.are_figures_read = true,
             Command::Stop => {}
         }
     }
@@ -253,16 +244,28 @@ impl Worker {
 
     fn drain_rings(&mut self) {
         let Some(drain) = &mut self.drain else { return };
-        let elapsed = std::mem::replace(&mut self.last_drain, Instant::now()).elapsed();
-        let inspected = inspections::take();
+        let (now, inspected) = (Instant::now(), inspections::take());
         let fill = drain.run(&mut self.builder);
         inspections::publish(inspected, self.analysis.liveliest_surface(), &mut self.builder);
-        self.drain_interval = next_drain_interval(self.drain_interval, elapsed, fill);
+        self.pace.note_drain(now, fill);
         if self.watcher.is_none() && recording::beats().next().is_some() {
             self.watcher = Some(Watcher::start(self.config.stacks));
         }
         // After the rings, so that a frame never comes before its samples.
         self.watcher.iter().for_each(|watcher| watcher.collect(&mut self.builder));
+        if self.builder.shows_life() || self.is_watched() || self.sources.has_stream() {
+            self.pace.stir(now);
+        }
+    }
+
+    /// The overlay does not count, as it is seen only in a frame.
+    fn is_watched(&self) -> bool {
+        let config = &self.config;
+        self.are_figures_read
+            || self.subscribers.iter().any(|it| !it.wants_analysis)
+            || self.outputs.is_recording()
+            || config.metrics.is_some()
+            || config.summary.is_some()
     }
 
     fn close_period(&mut self) {
@@ -270,7 +273,8 @@ impl Worker {
         self.sources.add_tiler_time(self.drain.as_mut().map_or(0, Drain::take_tiler_ns));
         self.sources.request(self.config.period_ms);
         // The rings must not fill while a slow source is waited for.
-        let wait = if self.drain.is_some() { self.drain_interval } else { self.config.period_ms };
+        let wait =
+            if self.drain.is_some() { self.pace.drain_interval } else { self.config.period_ms };
         self.sources.collect(wait.min(self.config.period_ms) / 4, &mut self.builder);
         self.publish();
     }
@@ -338,30 +342,5 @@ fn load_derived_counters(path: Arc<Path>, controls: Controls) {
     };
     if let Err(error) = os::spawn("ts-groups", load) {
         crate::run_watcher::refuse(format_args!("cannot load the groups: {error}"));
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn steady_bursts_never_fill_a_ring_and_small_ones_are_drained_once_a_period() {
-        let settled = |burst_fill: f64, frame: Duration| {
-            let (mut now, mut interval) = (Duration::ZERO, *DRAIN_INTERVAL.start());
-            while now < Duration::from_secs(20) {
-                let bursts_by = |time: Duration| time.div_duration_f64(frame).floor();
-                let fill = burst_fill * (bursts_by(now + interval) - bursts_by(now));
-                assert!(fill < 0.93, "{fill} full after {now:?} of {burst_fill} each {frame:?}");
-                now += interval;
-                interval = next_drain_interval(interval, interval, fill);
-            }
-            interval
-        };
-        for burst_fill in [0.1, 0.2, 0.3, 0.45, 0.61, 0.9] {
-            settled(burst_fill, Duration::from_micros(16_667));
-            settled(burst_fill, Duration::from_micros(33_333));
-        }
-        assert_eq!(settled(0.06, Duration::from_micros(16_667)), Config::default().period_ms);
     }
 }

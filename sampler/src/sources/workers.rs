@@ -27,6 +27,7 @@ enum Request {
 struct Answer {
     report: Report,
     min_poll_interval: Duration,
+    has_stream: bool,
 }
 
 struct Worker {
@@ -38,6 +39,7 @@ struct Worker {
     is_awaited: bool,
     last_request: Instant,
     min_poll_interval: Duration,
+    has_stream: bool,
 }
 
 pub(crate) struct Sources {
@@ -68,6 +70,11 @@ impl Sources {
     pub fn collect(&mut self, wait: Duration, builder: &mut BatchBuilder) {
         let deadline = Instant::now() + wait;
         self.workers.retain_mut(|worker| worker.collect(deadline, builder));
+    }
+
+    /// Whether a source gathers events between polls, which a long period would pile up.
+    pub fn has_stream(&self) -> bool {
+        self.workers.iter().any(|worker| worker.has_stream)
     }
 
     pub fn select_counter_group(&self, group: u32) {
@@ -118,7 +125,11 @@ impl Worker {
             if diagnostics::contain(&label, || serve(entry, context, &inbox, &outbox)).is_none() {
                 let mut report = Report::default();
                 report.state(SourceState::failing(name, "it had an internal fault", "report this"));
-                let _ = outbox.send(Answer { report, min_poll_interval: Duration::ZERO });
+                let _ = outbox.send(Answer {
+                    report,
+                    min_poll_interval: Duration::ZERO,
+                    has_stream: false,
+                });
             }
         };
         os::spawn(&format!("ts-{name}"), work)
@@ -131,6 +142,7 @@ impl Worker {
             is_awaited: false,
             last_request: Instant::now(),
             min_poll_interval: Duration::ZERO,
+            has_stream: false,
         })
     }
 
@@ -139,7 +151,7 @@ impl Worker {
         let mut expected = usize::from(self.is_polling) + usize::from(self.is_awaited);
         loop {
             let answer = if self.is_awaited && expected > 0 {
-                self.answers.recv_deadline(deadline).map_err(|error| error.is_disconnected())
+                os::receive(&self.answers, Some(deadline)).map_err(|error| error.is_disconnected())
             } else {
                 self.answers.try_recv().map_err(|error| error == TryRecvError::Disconnected)
             };
@@ -147,6 +159,7 @@ impl Worker {
                 Ok(answer) => {
                     expected = expected.saturating_sub(1);
                     self.min_poll_interval = answer.min_poll_interval;
+                    self.has_stream = answer.has_stream;
                     builder.report(answer.report);
                 }
                 Err(has_ended) => {
@@ -178,7 +191,9 @@ fn serve(entry: SourceEntry, context: Context, inbox: &Receiver<Request>, outbox
                         state.poll_interval_ns = state.poll_interval_ns.max(interval_ns);
                     }
                 }
-                if outbox.send(Answer { report, min_poll_interval }).is_err() || interval.is_none()
+                let has_stream = source.drain_interval().is_some();
+                if outbox.send(Answer { report, min_poll_interval, has_stream }).is_err()
+                    || interval.is_none()
                 {
                     return;
                 }
@@ -187,6 +202,6 @@ fn serve(entry: SourceEntry, context: Context, inbox: &Receiver<Request>, outbox
             Err(RecvTimeoutError::Timeout) => source.drain(),
             Err(RecvTimeoutError::Disconnected) => return,
         }
-        request = inbox.recv_timeout(source.drain_interval().unwrap_or(Duration::MAX));
+        request = os::receive(inbox, source.drain_interval().map(|it| Instant::now() + it));
     }
 }

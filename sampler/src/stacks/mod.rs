@@ -63,7 +63,8 @@ enum News {
 /// The sampler's end. Dropping it stops the thread.
 pub(crate) struct Watcher {
     /// The standard library's, which does not spin before each of the thread's many short sleeps.
-    modes: mpsc::Sender<Stacks>,
+    /// `None` only wakes it.
+    modes: mpsc::Sender<Option<Stacks>>,
     news: Receiver<News>,
 }
 
@@ -83,7 +84,12 @@ impl Watcher {
     }
 
     pub fn set_mode(&self, mode: Stacks) {
-        let _ = self.modes.send(mode);
+        let _ = self.modes.send(Some(mode));
+    }
+
+    /// Ends the long sleep that it takes during a rest.
+    pub fn rouse(&self) {
+        let _ = self.modes.send(None);
     }
 
     pub fn collect(&self, builder: &mut BatchBuilder) {

@@ -1,6 +1,6 @@
 //! The thread that sleeps until a frame is late, and then samples it until it ends.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 use std::hash::BuildHasher as _;
 use std::io;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
@@ -17,8 +17,8 @@ use crate::settings::Stacks;
 
 /// Samples come this often at first, and ever less often while nothing changes.
 const INTERVAL_NS: [u64; 2] = [3 * MILLISECOND_NS, 200 * MILLISECOND_NS];
-/// An idle app should stay idle, so a rest gets to this interval at once.
-const RESTING_INTERVAL_NS: u64 = 40 * MILLISECOND_NS;
+/// An idle app should stay idle, so a rest gets to the first of these at once, and goes on to the second.
+const RESTING_INTERVAL_NS: [u64; 2] = [40 * MILLISECOND_NS, 350 * MILLISECOND_NS];
 /// A frame is sampled from a little over the pace, but within these ages.
 const LATE_NS: [u64; 2] = [12 * MILLISECOND_NS, 200 * MILLISECOND_NS];
 const ASSUMED_PACE_NS: u64 = SECOND_NS / 60;
@@ -33,8 +33,9 @@ const SURVEY_INTERVAL_NS: [u64; 2] = [50 * MILLISECOND_NS, SECOND_NS];
 #[derive(Default)]
 struct Watched {
     beat: Beat,
-    /// Of recent frames that had no rest.
-    durations_ns: VecDeque<u64>,
+    /// Of recent frames that had no rest, the newest first.
+    durations_ns: [u64; KEPT_DURATIONS],
+    kept_durations: usize,
     late: Option<Late>,
     /// What was seen in this frame. It is a habit only if the frame ends on time.
     seen: Option<Chain>,
@@ -52,12 +53,12 @@ struct Late {
 impl Late {
     fn interval_ns(&self) -> u64 {
         let age_ns = self.latest.end_ns - self.unchanged_since_ns;
-        let resting_ns = if self.latest.activity == Activity::Resting {
-            age_ns.min(RESTING_INTERVAL_NS)
-        } else {
-            0
+        let (least_ns, most_ns) = match self.latest.activity {
+            Activity::Resting => (age_ns.min(RESTING_INTERVAL_NS[0]), RESTING_INTERVAL_NS[1]),
+            Activity::AwaitingDisplay => (0, RESTING_INTERVAL_NS[1]),
+            _ => (0, INTERVAL_NS[1]),
         };
-        (age_ns / 24).max(resting_ns).clamp(INTERVAL_NS[0], INTERVAL_NS[1])
+        (age_ns / 24).max(least_ns).clamp(INTERVAL_NS[0], most_ns)
     }
 }
 
@@ -66,10 +67,11 @@ impl Watched {
         if let Some(late) = &self.late {
             return late.latest.end_ns + late.interval_ns();
         }
-        let mut durations_ns = Vec::from(self.durations_ns.clone());
-        durations_ns.sort_unstable();
-        let median_ns = durations_ns.get(durations_ns.len() / 2).filter(|_| durations_ns.len() > 2);
-        let pace_ns = median_ns.copied().unwrap_or(ASSUMED_PACE_NS);
+        let (mut sorted_ns, count) = (self.durations_ns, self.kept_durations);
+        let pace_ns = match count {
+            ..3 => ASSUMED_PACE_NS,
+            _ => *sorted_ns[..count].select_nth_unstable(count / 2).1,
+        };
         self.beat.present_ns + (pace_ns + pace_ns / 3).clamp(LATE_NS[0], LATE_NS[1])
     }
 
@@ -118,7 +120,7 @@ struct Watcher<Tell> {
     late_since_survey_ns: u64,
 }
 
-pub fn run(mode: Stacks, modes: &Receiver<Stacks>, tell: impl Fn(News)) {
+pub fn run(mode: Stacks, modes: &Receiver<Option<Stacks>>, tell: impl Fn(News)) {
     if let Err(error) = watch(mode, modes, &tell) {
         let why = format!("/proc does not show this process its own threads ({error})");
         let remedy = "keep the process dumpable; setuid and file capabilities end that";
@@ -126,7 +128,7 @@ pub fn run(mode: Stacks, modes: &Receiver<Stacks>, tell: impl Fn(News)) {
     }
 }
 
-fn watch(mode: Stacks, modes: &Receiver<Stacks>, tell: impl Fn(News)) -> io::Result<()> {
+fn watch(mode: Stacks, modes: &Receiver<Option<Stacks>>, tell: impl Fn(News)) -> io::Result<()> {
     let mut watcher = Watcher {
         inspector: Inspector::new(mode)?,
         tell,
@@ -141,8 +143,8 @@ fn watch(mode: Stacks, modes: &Receiver<Stacks>, tell: impl Fn(News)) -> io::Res
     loop {
         let due_ns = watcher.step()?;
         match modes.recv_timeout(Duration::from_nanos(due_ns.saturating_sub(clock::now_ns()))) {
-            Ok(mode) => watcher.inspector.set_mode(mode),
-            Err(RecvTimeoutError::Timeout) => {}
+            Ok(Some(mode)) => watcher.inspector.set_mode(mode),
+            Ok(None) | Err(RecvTimeoutError::Timeout) => {}
             Err(RecvTimeoutError::Disconnected) => return Ok(()),
         }
     }
@@ -154,7 +156,7 @@ impl<Tell: Fn(News)> Watcher<Tell> {
         let mut before = std::mem::take(&mut self.by_thread);
         let now_ns = clock::now_ns();
         let is_spot_check = now_ns >= self.next_spot_check_ns;
-        let (mut due_ns, mut is_drawing) = (now_ns + INTERVAL_NS[1], false);
+        let (mut due_ns, mut is_drawing) = (now_ns + RESTING_INTERVAL_NS[1], false);
         let newest_ns = recording::beats().map(|beat| beat.present_ns).max().unwrap_or(0);
         for beat in recording::beats().filter_map(|beat| recording::latest_beat(beat.tid)) {
             let behind_ns = newest_ns.saturating_sub(beat.present_ns);
@@ -189,7 +191,8 @@ impl<Tell: Fn(News)> Watcher<Tell> {
             self.next_spot_check_ns =
                 now_ns + MEAN_SPOT_CHECK_INTERVAL_NS / 2 + random % MEAN_SPOT_CHECK_INTERVAL_NS;
         }
-        if self.state != self.inspector.state() {
+        let has_looked = is_spot_check || self.by_thread.values().any(|it| it.late.is_some());
+        if has_looked && self.state != self.inspector.state() {
             self.state = self.inspector.state();
             (self.tell)(News::State(self.state.clone()));
         }
@@ -215,8 +218,9 @@ impl<Tell: Fn(News)> Watcher<Tell> {
         let has_rested = late.is_some_and(|late| late.resting_since_ns.is_some())
             && beat.duration_ns > LATE_NS[1];
         if beat.duration_ns > 0 && !has_rested {
-            watched.durations_ns.truncate(KEPT_DURATIONS - 1);
-            watched.durations_ns.push_front(beat.duration_ns);
+            watched.durations_ns.rotate_right(1);
+            watched.durations_ns[0] = beat.duration_ns;
+            watched.kept_durations = KEPT_DURATIONS.min(watched.kept_durations + 1);
         }
         watched.beat = beat;
     }

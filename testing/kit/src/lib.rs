@@ -30,7 +30,7 @@ pub use process::{Running, output_of};
 use proptest::test_runner::{Config, RngSeed};
 pub use pvrtune::PvrTune;
 pub use recorded::Recorded;
-pub use rounds::{median, quantile, shuffled_rounds};
+pub use rounds::{median, quantile, ratio_text, shuffled_rounds, spread_text};
 pub use touch_screen::{Finger, TouchScreen};
 pub use tree::Tree;
 pub use xvfb::Xvfb;

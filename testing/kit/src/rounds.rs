@@ -28,3 +28,14 @@ pub fn quantile(mut values: Vec<f64>, share: f64) -> f64 {
     values.sort_by(f64::total_cmp);
     values[((values.len() as f64 * share) as usize).min(values.len() - 1)]
 }
+
+/// The median, with the quartiles in brackets.
+pub fn spread_text(values: Vec<f64>) -> String {
+    let [low, middle, high] = [0.25, 0.5, 0.75].map(|share| quantile(values.clone(), share));
+    format!("{middle:.2} ({low:.2} to {high:.2})")
+}
+
+/// The same of each round's ratio.
+pub fn ratio_text(above: &[f64], below: &[f64]) -> String {
+    spread_text(above.iter().zip(below).map(|(above, below)| above / below).collect())
+}

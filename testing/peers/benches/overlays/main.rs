@@ -1,19 +1,25 @@
-//! What the HUD adds to es2gears, beside what MangoHud adds. Both have their default settings.
+//! What the HUD adds to es2gears, beside what MangoHud adds. Both show their usual panel.
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
+use std::time::Duration;
 
 use tilescope_testkit::installed::{compile, scratch, shipped_library};
-use tilescope_testkit::{Xvfb, median, output_of, quantile, shuffled_rounds};
+use tilescope_testkit::{
+    Running, Xvfb, median, output_of, quantile, ratio_text, shuffled_rounds, spread_text,
+};
 
 const WARM_UP_S: u32 = 2;
 const MIB: f64 = (1 << 20) as f64;
-/// The history holds about half as many.
-const FRAMES_TO_FILL_HISTORY: u32 = 60_000;
+/// The history holds about two thirds as many.
+const FRAMES_TO_FILL_HISTORY: u32 = 30_000;
 /// glibc moves these with the sizes that it sees, so that an overlay's allocations would change
 /// how often the driver's own memory is mapped and faulted in.
 const MALLOC_THRESHOLDS: [(&str, &str); 2] =
     [("MALLOC_MMAP_THRESHOLD_", "4194304"), ("MALLOC_TRIM_THRESHOLD_", "8388608")];
+
+/// What `tilescope run` sets. The window is so small that the HUD would otherwise be one line.
+const SETTINGS: &str = "listen=auto,stacks=signal,hud=standard";
 
 const BARE: usize = 0;
 const TILESCOPE: usize = 1;
@@ -32,6 +38,29 @@ struct Rig {
 }
 
 impl Rig {
+    /// Of all our threads, in an app that has drawn nothing for a while.
+    fn idle_wake_ups_per_s(&self) -> f64 {
+        const SECONDS: u64 = 10;
+        let mut command = self.server.command("es2tri");
+        command.env("LD_PRELOAD", &self.injected).env("XDG_RUNTIME_DIR", scratch(""));
+        let app = Running::spawn(command.env("TILESCOPE", SETTINGS).stdout(Stdio::null()));
+        let sleeps_after_a_while = || {
+            std::thread::sleep(Duration::from_secs(SECONDS));
+            let threads = std::fs::read_dir(format!("/proc/{}/task", app.id())).unwrap();
+            let statuses =
+                threads.map(|it| std::fs::read_to_string(it.unwrap().path().join("status")));
+            let sleeps =
+                statuses.flatten().filter(|it| it.starts_with("Name:\tts-")).map(|status| {
+                    let count =
+                        status.lines().find_map(|it| it.strip_prefix("voluntary_ctxt_switches:"));
+                    count.unwrap().trim().parse::<f64>().unwrap()
+                });
+            sleeps.reduce(|a, b| a + b).expect("Tilescope has not started")
+        };
+        let before = sleeps_after_a_while();
+        (sleeps_after_a_while() - before) / SECONDS as f64
+    }
+
     fn run(&self, overlay: usize, frames: u32, fps: u32) -> Run {
         let meter = self.meter.display();
         let (words, preload) = match overlay {
@@ -44,8 +73,7 @@ impl Rig {
                 .envs(MALLOC_THRESHOLDS)
                 .env("LD_PRELOAD", preload)
                 .env("METER", format!("{WARM_UP_S} {frames} {fps}"))
-                // What `tilescope run` sets.
-                .env("TILESCOPE", "listen=auto")
+                .env("TILESCOPE", SETTINGS)
                 // Neither the user's settings for MangoHud nor the user's sockets are touched.
                 .envs(["HOME", "XDG_CONFIG_HOME", "XDG_RUNTIME_DIR"].map(|it| (it, scratch(""))))
                 .env_remove("MANGOHUD_CONFIG"),
@@ -68,13 +96,12 @@ impl Rig {
 /// Each overlay's run less the bare one of its round, then the median over the rounds.
 fn print(what: &str, unit: &str, runs: &[Vec<Run>; 3], figure: impl Fn(&Run) -> f64) {
     let added = |with: &[Run]| {
-        median(
-            with.iter().zip(&runs[BARE]).map(|(with, bare)| figure(with) - figure(bare)).collect(),
-        )
+        Vec::from_iter(with.iter().zip(&runs[BARE]).map(|(with, bare)| figure(with) - figure(bare)))
     };
     let bare = median(runs[BARE].iter().map(&figure).collect());
-    let (ours, theirs) = (added(&runs[1]), added(&runs[2]));
-    println!("| {what} | {bare:.3} {unit} | {ours:+.3} | {theirs:+.3} | {:.2} |", ours / theirs);
+    let ratio = ratio_text(&added(&runs[1]), &added(&runs[2]));
+    let (ours, theirs) = (median(added(&runs[1])), median(added(&runs[2])));
+    println!("| {what} | {bare:.2} {unit} | {ours:+.2} | {theirs:+.2} | {ratio} |");
 }
 
 fn print_cpu(pace: &str, runs: &[Vec<Run>; 3]) {
@@ -111,8 +138,13 @@ fn main() {
         });
     }
     if is_wanted("memory") {
-        let runs = shuffled_rounds(1, |overlay| rig.run(overlay, FRAMES_TO_FILL_HISTORY, 0));
+        let runs = shuffled_rounds(5, |overlay| rig.run(overlay, FRAMES_TO_FILL_HISTORY, 0));
         print("Resident memory, history full", "MiB", &runs, |it| it.resident_mib);
+    }
+
+    if is_wanted("idle") {
+        let rates = Vec::from_iter((0..5).map(|_| rig.idle_wake_ups_per_s()));
+        println!("\nWake-ups a second in an idle app: {}", spread_text(rates));
     }
 
     let library = shipped_library("libtilescope_c.so", "libtilescope.so.1");
