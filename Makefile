@@ -18,11 +18,11 @@ FUZZ_SECONDS ?= 120
 # The tests that install Tilescope build it with the same features, so nothing is built twice.
 CARGO_TEST := TILESCOPE_TEST_FEATURES="$(FEATURES)" cargo test --locked --workspace $(FEATURES) --no-fail-fast
 
-.PHONY: demo check test angle lint android android-imports cross fuzz bench soak soak-stacks verdicts comparisons libraries build install generated setup rust
+.PHONY: demo check test angle lint android android-imports cross fuzz bench soak soak-stacks verdicts comparisons libraries build install dist dist-check generated setup rust
 
 demo: rust
 	@scripts/install-packages $(DEMO_PACKAGES) $(if $(DEMO_WGPU),mesa-vulkan-drivers)
-	cargo run --locked --release -p tilescope-demo --features "$(DEMO_WGPU)" -- \
+	cargo run --locked --profile demo -p tilescope-demo --features "$(DEMO_WGPU)" -- \
 		--screenshot $(CARGO_TARGET_DIR)/demo.png $(ARGS)
 
 # For use after each edit. It leaves out the tests that install Tilescope or take long.
@@ -104,6 +104,12 @@ build: libraries
 
 install: build
 	LIBRARIES="$(BUILT)/library" scripts/install "$(BUILT)/release" "$(PREFIX)" "$(DESTDIR)"
+
+dist: rust
+	scripts/dist $(ARCHS)
+
+dist-check:
+	testing/dist/check $(ARCHS)
 
 generated: rust
 	UPDATE_GENERATED=1 $(CARGO_TEST) --lib --test c_library -- the_header_is the_manual_has

@@ -16,7 +16,6 @@ use crate::{Data, lock};
 
 const MAX_MESSAGES: usize = 16;
 const MAX_CALLBACKS: usize = 16;
-const MAX_FIGURES: usize = 40;
 
 /// The app's callbacks, each with its data. They stay, as a driver's thread may be inside ours.
 static CALLBACKS: Mutex<Vec<&'static [usize; 2]>> = Mutex::new(Vec::new());
@@ -91,7 +90,7 @@ unsafe extern "system-unwind" fn hear(
         } else if source == glow::DEBUG_SOURCE_SHADER_COMPILER
             && heard.statistics.len() < MAX_MESSAGES
         {
-            heard.statistics.extend(parse_statistics(&text));
+            heard.statistics.extend(ShaderStatistics::parse(&text));
         }
     };
     let _ = HEARD.try_with(|heard| heard.try_borrow_mut().map(|mut it| it.as_mut().map(note)));
@@ -103,34 +102,5 @@ unsafe extern "system-unwind" fn hear(
                 source, kind, id, severity, length, text, data,
             );
         }
-    }
-}
-
-/// Mesa's form: `STAGE shader: 12 inst, 0:0 spills:fills`.
-fn parse_statistics(text: &str) -> Option<ShaderStatistics> {
-    let (stage, list) = text.trim().split_once(" shader: ")?;
-    let pairs = list.split(',').filter_map(|item| item.trim().split_once(' '));
-    let pairs = pairs.flat_map(|(values, names)| names.split(':').zip(values.split(':')));
-    let figure = |(name, value): (&str, &str)| {
-        Some((name.into(), value.parse().ok().filter(|it: &f64| it.is_finite())?))
-    };
-    let figures = std::collections::BTreeMap::from_iter(pairs.filter_map(figure).take(MAX_FIGURES));
-    let stage = stage.rsplit(' ').next()?.trim_start_matches("MESA_SHADER_").to_lowercase();
-    (!figures.is_empty()).then_some(ShaderStatistics { stage, figures })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn statistics_are_any_list_and_spills_are_flagged() {
-        let found = parse_statistics(
-            "MESA_SHADER_FRAGMENT shader: 90 inst, 1.25 cycles, 3:4 spills:fills\n",
-        );
-        let found = found.unwrap();
-        assert_eq!(found.to_string(), "fragment SPILLS: 1.25 cycles, 4 fills, 90 inst, 3 spills");
-        assert!(!parse_statistics("VERT shader: 9 inst, 0 stp").unwrap().spills());
-        assert_eq!(parse_statistics("Recompiling fragment shader: for a new key"), None);
     }
 }

@@ -14,7 +14,7 @@ use super::link::Link;
 pub struct Arguments {
     #[command(flatten)]
     link: Link,
-    /// Print it as JSON, as the summary has it
+    /// Print the result as JSON
     #[arg(long)]
     json: bool,
 }

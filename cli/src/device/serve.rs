@@ -15,8 +15,8 @@ use crate::captures::say;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A port on loopback, HOST:PORT, the path of a Unix socket, or auto for this process's own.
-    /// The default is auto, or with --metrics none
+    /// Where clients connect: a port on loopback, HOST:PORT, a Unix socket's path, or auto, which they find by this process's id.
+    /// The default is auto, but with --metrics no such socket is opened
     #[arg(value_parser = parse_address)]
     address: Option<Address>,
     /// Answer Prometheus's scrapes, which need no token, at a port on loopback or at HOST:PORT

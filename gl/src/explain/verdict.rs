@@ -21,7 +21,7 @@ pub fn unexplained(result: &Explanation) -> Option<String> {
     let (frame_ms, dearest) = (result.frame_ms?, result.passes.first()?);
     (result.programs.iter().map(|it| it.ms).sum::<f64>() < frame_ms / 2.0).then(|| {
         format!(
-            " Some draws could not be left out safely, and the dearest pass takes {} ms.",
+            " Some draws could not be left out safely, and the costliest pass takes {} ms.",
             short(dearest.ms)
         )
     })
@@ -50,14 +50,14 @@ pub fn conclude(plan: &Plan, frame: Estimate, label_of: impl Fn(u32) -> String) 
         let count: usize = groups.iter().map(|it| it.programs.len()).sum();
         let most_ms = groups.iter().flat_map(|it| it.saving).fold(0.0, |most, it| it.ms.max(most));
         format!(
-            "{count} more programs were left out only in groups, of which the dearest takes {} ms.",
+            "{count} more programs were left out only in groups, of which the costliest takes {} ms.",
             short(most_ms)
         )
     });
     let hiding = programs.iter().filter(|it| -it.ms > it.error_ms.max(NOTABLE * frame.ms));
     let hiding = Vec::from_iter(hiding.map(|it| {
         format!(
-            "What {} costs is not known: it hides dearer draws, so the frame is slower without it.",
+            "What {} costs is not known: it hides costlier draws, so the frame is slower without it.",
             it.label
         )
     }));
@@ -75,7 +75,7 @@ pub fn conclude(plan: &Plan, frame: Estimate, label_of: impl Fn(u32) -> String) 
         Some(top) if top.error_ms > top.ms / 2.0 && top.error_ms > UNSTEADY * frame.ms => (
             Status::Unsteady,
             format!(
-                "The frames are too unsteady to tell which program is dearest: the first one's error is {} ms, in frames of {whole}.",
+                "The frames are too unsteady to tell which program is costliest: the first one's error is {} ms, in frames of {whole}.",
                 short(top.error_ms)
             ),
         ),

@@ -50,6 +50,17 @@ impl Host {
         }
     }
 
+    /// A frame's worth of work that an explanation can leave out.
+    pub fn clear_and_draw(&self, program: glow::Program) {
+        // SAFETY: the context is current, and the program reads no attribute.
+        unsafe {
+            self.gl.clear(glow::COLOR_BUFFER_BIT);
+            self.gl.use_program(Some(program));
+            self.gl.draw_arrays(glow::TRIANGLES, 0, 3);
+            self.gl.use_program(None);
+        }
+    }
+
     /// Links a program, draws with it and deletes it.
     pub fn use_once(&self, comment: &str) {
         let program = self.link(comment);

@@ -57,9 +57,11 @@ fn set(key: &str, value: impl ToString) {
 
 fn start(folder: &Path) {
     let (socket, summary) = (folder.join("socket"), folder.join("summary.json"));
+    let metrics = folder.join("metrics.prom");
     let settings = [
         ("listen", socket.to_str().unwrap()),
         ("summary", summary.to_str().unwrap()),
+        ("metrics", metrics.to_str().unwrap()),
         ("hitch_dir", folder.to_str().unwrap()),
         ("hitch_limit_mb", "20"),
         ("period_ms", "1000"),
@@ -208,9 +210,26 @@ impl Soak {
                 set("rotate", 0);
             }
             4 => tilescope::reset_statistics(),
-            _ => show(context, &mut self.overlay, size_px),
+            _ => {
+                show(context, &mut self.overlay, size_px);
+                self.explain();
+            }
         }
         set("view", "off");
+    }
+
+    fn explain(&mut self) {
+        assert!(tilescope::explain());
+        wait_for("the explanation", || {
+            self.overlay.begin_frame();
+            self.host.clear_and_draw(self.program);
+            pass(10 * FRAME_NS);
+            self.overlay.draw(Target::window(SIZE_PX[0], SIZE_PX[1]));
+            flush();
+            (!tilescope::is_explaining()).then_some(())
+        });
+        let explanation = &json(&flush())["explanation"];
+        assert_eq!(explanation["programs"].as_array().map(Vec::len), Some(1), "{explanation}");
     }
 
     fn restart(&mut self) {

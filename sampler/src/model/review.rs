@@ -120,8 +120,39 @@ pub struct ShaderStatistics {
 }
 
 impl ShaderStatistics {
+    /// Mesa's form: `STAGE shader: 12 inst, 0:0 spills:fills`.
+    pub fn parse(text: &str) -> Option<Self> {
+        const MAX_FIGURES: usize = 40;
+        let (stage, list) = text.trim().split_once(" shader: ")?;
+        let pairs = list.split(',').filter_map(|item| item.trim().split_once(' '));
+        let pairs = pairs.flat_map(|(values, names)| names.split(':').zip(values.split(':')));
+        let figure = |(name, value): (&str, &str)| {
+            Some((name.into(), value.parse().ok().filter(|it: &f64| it.is_finite())?))
+        };
+        let figures =
+            std::collections::BTreeMap::from_iter(pairs.filter_map(figure).take(MAX_FIGURES));
+        let stage = stage.rsplit(' ').next()?.trim_start_matches("MESA_SHADER_").to_lowercase();
+        (!figures.is_empty()).then_some(Self { stage, figures })
+    }
+
     /// Whether it ran out of registers. freedreno counts its spills as `stp`.
     pub fn spills(&self) -> bool {
         ["spills", "stp"].iter().any(|name| self.figures.get(*name).is_some_and(|it| *it > 0.0))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn statistics_are_any_list_and_spills_are_flagged() {
+        let found = ShaderStatistics::parse(
+            "MESA_SHADER_FRAGMENT shader: 90 inst, 1.25 cycles, 3:4 spills:fills\n",
+        );
+        let found = found.unwrap();
+        assert_eq!(found.to_string(), "fragment SPILLS: 1.25 cycles, 4 fills, 90 inst, 3 spills");
+        assert!(!ShaderStatistics::parse("VERT shader: 9 inst, 0 stp").unwrap().spills());
+        assert_eq!(ShaderStatistics::parse("Recompiling fragment shader: for a new key"), None);
     }
 }

@@ -28,7 +28,7 @@ use super::{conclude, say};
 #[command(override_usage = "tilescope compare [OPTIONS] BEFORE AFTER\n       \
                             tilescope compare [OPTIONS] --before FILE... --after FILE...")]
 pub struct Arguments {
-    /// Each a capture, a summary, or a folder with those of several runs
+    /// The two sides. Each is a capture, a summary, or a folder that holds several runs
     #[arg(value_name = "BEFORE AFTER", conflicts_with_all = ["before", "after"])]
     sides: Vec<PathBuf>,
     /// The files of the runs before the change

@@ -77,9 +77,9 @@ pub fn what_to_change(facts: &Facts) -> Section {
             &["Timing blocks round the parts of a frame would show which is longest."],
         )),
         ("cpu", _) => Some(card(format!("Shorten {}", facts.bound_detail), &["It takes most of a frame."])),
-        (_, Some(explanation)) => Some(card("The dearest drawing", &[&explanation.sentence])),
+        (_, Some(explanation)) => Some(card("The costliest drawing", &[&explanation.sentence])),
         ("tiler" | "renderer" | "gpu", None) => Some(card(
-            "Find the dearest shader",
+            "Find the costliest shader",
             &["The GPU is the limit. While the app runs, “tilescope explain” measures each program and pass."],
         )),
         _ => None,
@@ -165,7 +165,7 @@ fn explanation(facts: &Facts) -> Section {
             &["Pass", "ms", "± ms"],
             found.passes.iter().map(|it| row(it.title(), it.ms, it.error_ms)),
         )
-        .with_table(&["The frame, if the dearest program had", "ms", "± ms"], experiments)
+        .with_table(&["The frame, if the costliest program had", "ms", "± ms"], experiments)
 }
 
 fn blocks(facts: &Facts) -> Section {
