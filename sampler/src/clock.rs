@@ -10,6 +10,8 @@ pub const SECOND_NS: u64 = 1_000_000_000;
 /// How many low bits of a tick count a recorded event keeps.
 pub(crate) const TICK_BITS: u32 = 52;
 
+const FRACTION_BITS: u32 = 44;
+
 const UNDECIDED: u8 = 0;
 const MONOTONIC: u8 = 1;
 const HARDWARE: u8 = 2;
@@ -76,7 +78,8 @@ pub(crate) fn choose_ticks() {
 pub(crate) struct TickMap {
     ticks: u64,
     now_ns: u64,
-    ns_per_tick: f64,
+    /// With [`FRACTION_BITS`]. Floating point would be a third of the sampler's work on a block.
+    ns_per_tick: u64,
     /// Where the slope was last measured from.
     base: (u64, u64),
     measured: bool,
@@ -88,13 +91,13 @@ impl TickMap {
     }
 
     fn starting_at((ticks, now_ns): (u64, u64)) -> Self {
-        Self { ticks, now_ns, ns_per_tick: 1.0, base: (ticks, now_ns), measured: false }
+        Self { ticks, now_ns, ns_per_tick: 1 << FRACTION_BITS, base: (ticks, now_ns), measured: false }
     }
 
     /// Call after noting which events to convert, so that all of them lie in the past.
     pub fn advance(&mut self) {
         self.advance_to(read_both());
-        TICKS_PER_MS.store((MILLISECOND_NS as f64 / self.ns_per_tick) as u64, Relaxed);
+        TICKS_PER_MS.store((MILLISECOND_NS << FRACTION_BITS) / self.ns_per_tick.max(1), Relaxed);
     }
 
     fn advance_to(&mut self, (ticks, now_ns): (u64, u64)) {
@@ -102,7 +105,8 @@ impl TickMap {
         let elapsed_ns = now_ns.saturating_sub(self.base.1);
         let long_enough = elapsed_ns >= MILLISECOND_NS;
         if elapsed_ticks > 0 && (long_enough || !self.measured) {
-            self.ns_per_tick = elapsed_ns as f64 / elapsed_ticks as f64;
+            let ratio = (u128::from(elapsed_ns) << FRACTION_BITS).div_ceil(elapsed_ticks as u128);
+            self.ns_per_tick = ratio.try_into().unwrap_or(u64::MAX);
             self.measured = long_enough;
         }
         if long_enough {
@@ -120,7 +124,8 @@ impl TickMap {
     pub fn to_ns(&self, ticks: u64) -> u64 {
         const SPARE_BITS: u32 = u64::BITS - TICK_BITS;
         let age_ticks = (self.ticks.wrapping_sub(ticks) << SPARE_BITS) as i64 >> SPARE_BITS;
-        self.now_ns.saturating_sub((age_ticks as f64 * self.ns_per_tick) as u64)
+        let age_ns = (u128::from(age_ticks.max(0) as u64) * u128::from(self.ns_per_tick)) >> FRACTION_BITS;
+        self.now_ns.saturating_sub(age_ns as u64)
     }
 }
 

@@ -71,7 +71,7 @@ fn what_is_no_bundle_is_refused_with_the_cause() {
         ("text", "no whole bundle"),
         ("cut.tgz", "no whole bundle"),
         ("newer.tgz", "version 2"),
-        ("leaky.tgz", "sys in it is no file, folder or link within it"),
+        ("leaky.tgz", "sys in the bundle is not a file, a folder or a link that stays inside it"),
         ("huge.tgz", "over 32 MiB"),
     ] {
         let output = replay(&tree.path().join(name)).output().unwrap();

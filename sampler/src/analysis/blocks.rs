@@ -88,16 +88,13 @@ impl BlockStatistics {
         rows.into_iter().map(|(name, (_, totals))| (&**name, *totals))
     }
 
-    /// The recent totals, and the time that they cover.
-    pub fn recent(&self) -> (BTreeMap<NameId, BlockTotals>, u64) {
-        let mut merged = BTreeMap::<NameId, BlockTotals>::new();
-        let mut window_ns = 0u64;
-        for batch in &self.recent {
-            window_ns = window_ns.saturating_add(batch.end_ns.saturating_sub(batch.start_ns));
-            for (name, totals) in &batch.by_name {
-                merged.entry(*name).or_default().merge(*totals);
-            }
-        }
-        (merged, window_ns)
+    /// The recent totals in the order of their ids, and the time that they cover.
+    pub fn recent(&self) -> (Vec<(NameId, BlockTotals)>, u64) {
+        let mut all = Vec::from_iter(self.recent.iter().flat_map(|it| &it.by_name).copied());
+        // Each batch's are nearly in order, which this sort makes use of.
+        all.sort_by_key(|(name, _)| *name);
+        all.dedup_by(|later, kept| (later.0 == kept.0).then(|| kept.1.merge(later.1)).is_some());
+        let lengths_ns = self.recent.iter().map(|it| it.end_ns.saturating_sub(it.start_ns));
+        (all, lengths_ns.fold(0, u64::saturating_add))
     }
 }

@@ -33,6 +33,8 @@ static OVERLAY: LazyLock<PathBuf> = LazyLock::new(|| {
 });
 
 pub fn compile(source: &Path) -> PathBuf {
+    // That build installs the compiler.
+    LazyLock::force(&OVERLAY);
     let app = installed::scratch(source.file_stem().unwrap().to_str().unwrap());
     output_of(
         Command::new("aarch64-linux-gnu-gcc")
