@@ -91,7 +91,13 @@ impl TickMap {
     }
 
     fn starting_at((ticks, now_ns): (u64, u64)) -> Self {
-        Self { ticks, now_ns, ns_per_tick: 1 << FRACTION_BITS, base: (ticks, now_ns), measured: false }
+        Self {
+            ticks,
+            now_ns,
+            ns_per_tick: 1 << FRACTION_BITS,
+            base: (ticks, now_ns),
+            measured: false,
+        }
     }
 
     /// Call after noting which events to convert, so that all of them lie in the past.
@@ -105,7 +111,7 @@ impl TickMap {
         let elapsed_ns = now_ns.saturating_sub(self.base.1);
         let long_enough = elapsed_ns >= MILLISECOND_NS;
         if elapsed_ticks > 0 && (long_enough || !self.measured) {
-            let ratio = (u128::from(elapsed_ns) << FRACTION_BITS).div_ceil(elapsed_ticks as u128);
+            let ratio = (u128::from(elapsed_ns) << FRACTION_BITS) / elapsed_ticks as u128;
             self.ns_per_tick = ratio.try_into().unwrap_or(u64::MAX);
             self.measured = long_enough;
         }
@@ -124,7 +130,8 @@ impl TickMap {
     pub fn to_ns(&self, ticks: u64) -> u64 {
         const SPARE_BITS: u32 = u64::BITS - TICK_BITS;
         let age_ticks = (self.ticks.wrapping_sub(ticks) << SPARE_BITS) as i64 >> SPARE_BITS;
-        let age_ns = (u128::from(age_ticks.max(0) as u64) * u128::from(self.ns_per_tick)) >> FRACTION_BITS;
+        let age = u128::from(age_ticks.max(0) as u64) * u128::from(self.ns_per_tick);
+        let age_ns = (age + (1 << (FRACTION_BITS - 1))) >> FRACTION_BITS;
         self.now_ns.saturating_sub(age_ns as u64)
     }
 }

@@ -73,7 +73,10 @@ fn unpack(file: File) -> Result<TempDir> {
         match (entry.header().entry_type(), entry.link_name()?) {
             (EntryType::Directory | EntryType::Regular, _) => {}
             (EntryType::Symlink, Some(target)) if is_harmless(path, &target) && is_direct() => {}
-            _ => bail!("{} in the bundle is not a file, a folder or a link that stays inside it", path.display()),
+            _ => bail!(
+                "{} in the bundle is not a file, a folder or a link that stays inside it",
+                path.display()
+            ),
         }
         entry.unpack_in(&real)?;
     }
