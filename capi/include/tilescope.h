@@ -526,13 +526,15 @@ extern "C" const uint32_t *const tilescope_gate_;
 #else
 extern const uint32_t *const tilescope_gate_;
 #endif
-static inline bool tilescope_needs_calls_(void) {
+// Not static, since an inline function of the app's could not call that.
+#define TILESCOPE_INLINE_ extern inline __attribute__((gnu_inline, always_inline))
+TILESCOPE_INLINE_ bool tilescope_needs_calls_(void) {
     return __atomic_load_n(tilescope_gate_, __ATOMIC_RELAXED) - 1u >= 255u;
 }
-static inline void tilescope_block_begin_(const char *name) {
+TILESCOPE_INLINE_ void tilescope_block_begin_(const char *name) {
     if (tilescope_needs_calls_()) tilescope_block_begin(name);
 }
-static inline void tilescope_block_end_(void) {
+TILESCOPE_INLINE_ void tilescope_block_end_(void) {
     if (tilescope_needs_calls_()) tilescope_block_end();
 }
 #define tilescope_block_begin(...) tilescope_block_begin_(__VA_ARGS__)

@@ -65,6 +65,7 @@ enum Api {
     /// OpenGL ES 2, through EGL.
     Gles,
     /// wgpu, on the backend that WGPU_BACKEND names: vulkan, the default, or gl.
+    #[cfg_attr(not(feature = "wgpu"), value(hide = true))]
     Wgpu,
 }
 

@@ -22,7 +22,6 @@ pub trait Front: Sync {
 
     fn before_initialising(&self) {}
 
-    /// Comes with a surface's first frame.
     /// Whether the calling thread's swaps are no frames of the app's.
     fn ignores_thread(&self) -> bool {
         false
@@ -33,6 +32,7 @@ pub trait Front: Sync {
         false
     }
 
+    /// Comes with a surface's first frame.
     fn attach_input(&self, place: Place, gate: &Arc<Gate>);
 
     fn surface_destroyed(&self, _: Place) {}

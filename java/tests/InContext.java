@@ -144,12 +144,19 @@ public final class InContext extends GLSurfaceView implements GLSurfaceView.Rend
         // A rotation.
         profiled.onPause();
         long framesBefore = Tilescope.figures().windowFrames();
-        ProfiledRenderer.attach(view, view);
+        ProfiledRenderer second = ProfiledRenderer.attach(view, view);
         view.resume();
         view.renderer.onDrawFrame(null);
         Tilescope.summaryJson();
         assert Tilescope.figures().windowFrames() == framesBefore + 1;
         view.drawUntil("the HUD in a new activity", InContext::showsHud);
+
+        // Back to the first activity, which is told of no new context.
+        second.onPause();
+        view.replaceContext();
+        view.setRenderer(profiled);
+        view.setOnTouchListener(profiled);
+        view.drawUntil("the HUD in the first activity", InContext::showsHud);
 
         assert !view.touch(MotionEvent.ACTION_DOWN, 780, 470) && !view.touch(MotionEvent.ACTION_MOVE, 400, 32);
         assert view.touch(MotionEvent.ACTION_DOWN, 400, 32) && view.touch(MotionEvent.ACTION_UP, 400, 32);

@@ -5,9 +5,14 @@
 #include <stdio.h>
 #include <tilescope.h>
 
-static void *record_one(void *unused) {
+inline void misnamed_block(void) {
     tilescope_block_begin(NULL);
     tilescope_block_end();
+}
+void misnamed_block(void);
+
+static void *record_one(void *unused) {
+    misnamed_block();
     return unused;
 }
 

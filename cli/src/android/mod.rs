@@ -224,6 +224,7 @@ fn profile(
     );
     signals.forever().next();
     if changes::is_taken_over(device) {
+        ensure!(arguments.summary.is_none(), "there is no summary, as a later run stopped the app");
         return Ok(());
     }
     if let Some(file) = &arguments.summary {

@@ -44,7 +44,11 @@ final class Native {
     static ByteBuffer text(String... texts) {
         StringBuilder all = new StringBuilder();
         for (String text : texts) {
-            all.append(text.replaceAll("[\\x00\\p{Cs}]", "\ufffd")).append('\0');
+            text.codePoints().forEach(point -> {
+                boolean isBad = point == 0 || Character.getType(point) == Character.SURROGATE;
+                all.appendCodePoint(isBad ? 0xfffd : point);
+            });
+            all.append('\0');
         }
         byte[] bytes = all.toString().getBytes(StandardCharsets.UTF_8);
         return buffer(bytes.length + 1).put(bytes);

@@ -131,7 +131,7 @@ impl<'a> Lookup<'a> {
         let has_whole = offered(role).any(|it| !it.info.per_process);
         match role {
             _ if has_whole => "this is known only for the whole device",
-            _ if has(role) => "this is known only per process",
+            _ if has(role) => "the driver gives this load only for each process",
             Role::Load(Engine::Gpu) if is_split => {
                 "this GPU reports its tiler and renderer separately"
             }

@@ -11,6 +11,10 @@ pub(crate) fn set(on: bool) {
     IS_SET.store(on, Relaxed);
 }
 
+pub(crate) fn is_set() -> bool {
+    IS_SET.load(Relaxed)
+}
+
 #[inline]
 pub(super) fn ring() {
     if IS_SET.load(Relaxed) && IS_SET.swap(false, Relaxed) {

@@ -25,6 +25,7 @@ pub(super) struct Pace {
     period_start: Instant,
     /// When the app last did something, or somebody watched.
     stirred: Instant,
+    has_dozed: bool,
 }
 
 #[derive(Debug, PartialEq)]
@@ -36,10 +37,11 @@ pub(super) enum Due {
 impl Pace {
     pub fn new(now: Instant) -> Self {
         let drain_interval = *DRAIN_INTERVAL.start();
-        Self { drain_interval, last_drain: now, period_start: now, stirred: now }
+        Self { drain_interval, last_drain: now, period_start: now, stirred: now, has_dozed: false }
     }
 
     pub fn stir(&mut self, now: Instant) {
+        self.has_dozed |= self.is_dozing();
         self.stirred = now;
     }
 
@@ -58,6 +60,13 @@ impl Pace {
             true => (Due::Drain, drain),
             false => (Due::EndOfPeriod, period_end),
         }
+    }
+
+    /// The period of the batch that ends now. The analysis takes one that is far longer than its
+    /// period for a stop of the whole process.
+    pub fn end_batch(&mut self, period: Duration) -> Duration {
+        let has_dozed = std::mem::take(&mut self.has_dozed) || self.is_dozing();
+        if has_dozed { DOZING_PERIOD.max(period) } else { period }
     }
 
     /// `fill` is that of the fullest ring, from 0 to 1.

@@ -297,6 +297,10 @@ impl Worker {
         {
             self.amend_origin(|origin| Origin { window_px, ..origin });
         }
+        let period_ns = self.pace.end_batch(self.config.period_ms).as_nanos() as u64;
+        if period_ns != self.builder.catalog().origin.period_ns {
+            self.amend_origin(|origin| Origin { period_ns, ..origin });
+        }
         let batch = Arc::new(self.builder.finish(clock::now_ns()));
         self.analysis.push(&batch);
         self.sources.observe(&batch, &self.builder, self.analysis.render_thread());

@@ -17,8 +17,9 @@ use crate::settings::Stacks;
 
 /// Samples come this often at first, and ever less often while nothing changes.
 const INTERVAL_NS: [u64; 2] = [3 * MILLISECOND_NS, 200 * MILLISECOND_NS];
-/// An idle app should stay idle, so a rest gets to the first of these at once, and goes on to the second.
-const RESTING_INTERVAL_NS: [u64; 2] = [40 * MILLISECOND_NS, 350 * MILLISECOND_NS];
+/// An idle app should stay idle, so a rest gets to this interval at once.
+const RESTING_INTERVAL_NS: u64 = 40 * MILLISECOND_NS;
+const DOZING_INTERVAL_NS: u64 = 350 * MILLISECOND_NS;
 /// A frame is sampled from a little over the pace, but within these ages.
 const LATE_NS: [u64; 2] = [12 * MILLISECOND_NS, 200 * MILLISECOND_NS];
 const ASSUMED_PACE_NS: u64 = SECOND_NS / 60;
@@ -28,6 +29,10 @@ const KEPT_DURATIONS: usize = 15;
 const MEAN_SPOT_CHECK_INTERVAL_NS: u64 = 80 * MILLISECOND_NS;
 /// The first surveys come sooner.
 const SURVEY_INTERVAL_NS: [u64; 2] = [50 * MILLISECOND_NS, SECOND_NS];
+
+fn longest_interval_ns() -> u64 {
+    if recording::alarm::is_set() { DOZING_INTERVAL_NS } else { INTERVAL_NS[1] }
+}
 
 /// A thread that presents, and its frame that has not ended.
 #[derive(Default)]
@@ -53,12 +58,9 @@ struct Late {
 impl Late {
     fn interval_ns(&self) -> u64 {
         let age_ns = self.latest.end_ns - self.unchanged_since_ns;
-        let (least_ns, most_ns) = match self.latest.activity {
-            Activity::Resting => (age_ns.min(RESTING_INTERVAL_NS[0]), RESTING_INTERVAL_NS[1]),
-            Activity::AwaitingDisplay => (0, RESTING_INTERVAL_NS[1]),
-            _ => (0, INTERVAL_NS[1]),
-        };
-        (age_ns / 24).max(least_ns).clamp(INTERVAL_NS[0], most_ns)
+        let is_resting = self.latest.activity == Activity::Resting;
+        let least_ns = if is_resting { age_ns.min(RESTING_INTERVAL_NS) } else { 0 };
+        (age_ns / 24).max(least_ns).clamp(INTERVAL_NS[0], longest_interval_ns())
     }
 }
 
@@ -156,7 +158,7 @@ impl<Tell: Fn(News)> Watcher<Tell> {
         let mut before = std::mem::take(&mut self.by_thread);
         let now_ns = clock::now_ns();
         let is_spot_check = now_ns >= self.next_spot_check_ns;
-        let (mut due_ns, mut is_drawing) = (now_ns + RESTING_INTERVAL_NS[1], false);
+        let (mut due_ns, mut is_drawing) = (now_ns + longest_interval_ns(), false);
         let newest_ns = recording::beats().map(|beat| beat.present_ns).max().unwrap_or(0);
         for beat in recording::beats().filter_map(|beat| recording::latest_beat(beat.tid)) {
             let behind_ns = newest_ns.saturating_sub(beat.present_ns);

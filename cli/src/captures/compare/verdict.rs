@@ -126,7 +126,13 @@ pub fn judge(changes: &[Change], deciders: &[(&str, &str)], method: Method) -> (
         let unseen = find(deciders[0].0).and_then(|it| it.interval_pct).map_or(
             "the noise of these runs is not known".into(),
             |[low, high]| {
-                format!("{} changed by between {low:+.1} and {high:+.1} %", deciders[0].1)
+                // Its own interval is narrower than the one that it needs among several figures.
+                let doubt = if low * high > 0.0 {
+                    ", which may still be chance; make more runs"
+                } else {
+                    ""
+                };
+                format!("{} changed by between {low:+.1} and {high:+.1} %{doubt}", deciders[0].1)
             },
         );
         return (

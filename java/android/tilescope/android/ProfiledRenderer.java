@@ -20,14 +20,24 @@ import tilescope.Tilescope;
  */
 public final class ProfiledRenderer implements GLSurfaceView.Renderer, View.OnTouchListener {
     /** A rotation makes a new activity and renderer, which go on with the same overlay and frames. */
-    private static final AtomicReference<Overlay> PAUSED = new AtomicReference<>();
+    private static final AtomicReference<Paused> PAUSED = new AtomicReference<>();
+
+    private static final class Paused {
+        final Overlay overlay;
+        final Object context;
+
+        Paused(Overlay overlay, Object context) {
+            this.overlay = overlay;
+            this.context = context;
+        }
+    }
 
     private final GLSurfaceView view;
     private final GLSurfaceView.Renderer renderer;
     /** Taken on the GL thread, and used on the UI thread too. Null during a pause. */
     private volatile Overlay overlay;
-    /** What it had before a pause, while its context lasts. */
-    private Overlay lastOverlay;
+    /** Stands for the view's GL context, which may last through a pause. */
+    private Object context;
     private volatile int widthPx, heightPx;
     /** All fingers go to whoever got the first. */
     private boolean hasGesture;
@@ -54,11 +64,10 @@ public final class ProfiledRenderer implements GLSurfaceView.Renderer, View.OnTo
             if (overlay != null) {
                 overlay.pause();
                 Tilescope.summaryJson();
-                lastOverlay = overlay;
+                Paused older = PAUSED.getAndSet(new Paused(overlay, context));
                 overlay = null;
-                Overlay older = PAUSED.getAndSet(lastOverlay);
                 if (older != null) {
-                    older.close();
+                    older.overlay.close();
                 }
             }
         });
@@ -67,7 +76,7 @@ public final class ProfiledRenderer implements GLSurfaceView.Renderer, View.OnTo
     @Override
     public void onSurfaceCreated(GL10 gl, EGLConfig config) {
         // This is a new context, and nothing has reported the loss of the old one.
-        lastOverlay = null;
+        context = new Object();
         if (overlay != null) {
             overlay.contextLost();
         }
@@ -84,11 +93,11 @@ public final class ProfiledRenderer implements GLSurfaceView.Renderer, View.OnTo
     @Override
     public void onDrawFrame(GL10 gl) {
         if (overlay == null) {
-            Overlay paused = PAUSED.getAndSet(null);
-            if (paused != null && paused != lastOverlay) {
-                paused.contextLost();
+            Paused paused = PAUSED.getAndSet(null);
+            if (paused != null && paused.context != context) {
+                paused.overlay.contextLost();
             }
-            overlay = paused == null ? new Overlay() : paused;
+            overlay = paused == null ? new Overlay() : paused.overlay;
         }
         overlay.beginFrame();
         renderer.onDrawFrame(gl);
