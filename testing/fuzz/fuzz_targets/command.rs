@@ -18,7 +18,9 @@ static FOLDER: LazyLock<std::path::PathBuf> = LazyLock::new(|| {
 });
 
 fn run(words: &[&str]) {
-    if let Ok(arguments) = tilescope_cli::Arguments::try_parse_from([&["tilescope"], words].concat()) {
+    if let Ok(arguments) =
+        tilescope_cli::Arguments::try_parse_from([&["tilescope"], words].concat())
+    {
         tilescope_cli::run(arguments);
     }
 }
