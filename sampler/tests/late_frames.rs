@@ -22,6 +22,8 @@ fn the_function_that_computes_is_named() {
     assert!(session::start(Settings::new().ignore_environment().with("stacks", "signal").unwrap()));
     let mut frames = FrameRecorder::default();
     let stack = wait_for("the function", || {
+        // qemu blocks signals now and then, and a thread that is seen so is never signalled again.
+        session::set("stacks", "signal").unwrap();
         decode_cover();
         for _ in 0..40 {
             frames.present(clock::now_ns(), FrameWork::default());

@@ -49,6 +49,8 @@ impl App {
                 });
             }
         }
+        // A source that is still to answer would read the clock in the middle of the next frames.
+        meters::wait_for_quiet();
     }
 
     /// Eleven seconds at 50 FPS, with a hitch in every other one, and then the summary.
