@@ -25,6 +25,7 @@ pub(super) struct Pace {
     period_start: Instant,
     /// When the app last did something, or somebody watched.
     stirred: Instant,
+    /// Whether a long sleep was planned in this batch. A stop of the process is none.
     has_dozed: bool,
 }
 
@@ -41,7 +42,6 @@ impl Pace {
     }
 
     pub fn stir(&mut self, now: Instant) {
-        self.has_dozed |= self.is_dozing();
         self.stirred = now;
     }
 
@@ -49,7 +49,8 @@ impl Pace {
         self.last_drain > self.stirred + QUIET_BEFORE_DOZING
     }
 
-    pub fn next(&self, period: Duration, has_rings: bool) -> (Due, Instant) {
+    pub fn next(&mut self, period: Duration, has_rings: bool) -> (Due, Instant) {
+        self.has_dozed |= self.is_dozing();
         let (period, interval) = match self.is_dozing() {
             true => (DOZING_PERIOD.max(period), DOZING_DRAIN_INTERVAL),
             false => (period, self.drain_interval),
@@ -65,8 +66,7 @@ impl Pace {
     /// The period of the batch that ends now. The analysis takes one that is far longer than its
     /// period for a stop of the whole process.
     pub fn end_batch(&mut self, period: Duration) -> Duration {
-        let has_dozed = std::mem::take(&mut self.has_dozed) || self.is_dozing();
-        if has_dozed { DOZING_PERIOD.max(period) } else { period }
+        if std::mem::take(&mut self.has_dozed) { DOZING_PERIOD.max(period) } else { period }
     }
 
     /// `fill` is that of the fullest ring, from 0 to 1.
@@ -105,6 +105,17 @@ mod tests {
         pace.stir(now);
         let (due, at) = pace.next(PERIOD, true);
         assert!(due == Due::EndOfPeriod && at < now && !pace.is_dozing());
+    }
+
+    #[test]
+    fn a_stop_of_the_process_is_no_doze() {
+        let start = Instant::now();
+        let mut pace = Pace::new(start);
+        pace.next(PERIOD, true);
+        let resumed = start + 2 * QUIET_BEFORE_DOZING;
+        pace.note_drain(resumed, 0.0);
+        pace.stir(resumed);
+        assert_eq!(pace.end_batch(PERIOD), PERIOD);
     }
 
     #[test]
