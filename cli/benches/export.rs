@@ -7,8 +7,10 @@ use std::time::{Duration, Instant};
 use tilescope_sampler::capture::Writer;
 use tilescope_sampler::clock::MILLISECOND_NS as MS;
 use tilescope_sampler::model::*;
+use tilescope_testkit::{median, ratio_text, shuffled_rounds};
 
 const SHORT_BATCHES: u64 = 600;
+const ROUNDS: usize = 5;
 
 /// 60 FPS with 50 blocks a frame, and 20 counters.
 fn write(path: &Path, batches: u64) {
@@ -49,22 +51,28 @@ fn peak_memory_kb(pid: u32) -> Option<u64> {
     status.split_once("VmHWM:")?.1.split_whitespace().next()?.parse().ok()
 }
 
-/// The quickest of three runs, and its peak memory.
-fn measure(path: &Path, arguments: &[&str]) -> (Duration, u64) {
-    let run = |_| {
-        let start = Instant::now();
-        let mut export = Command::new(env!("CARGO_BIN_EXE_tilescope"));
-        export.args(arguments).arg(path);
-        let mut child = export.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
-        let mut peak_kb = 0;
-        while child.try_wait().unwrap().is_none() {
-            peak_kb = peak_memory_kb(child.id()).unwrap_or(peak_kb);
-            std::thread::sleep(Duration::from_micros(500));
-        }
-        assert!(child.wait().unwrap().success());
-        (start.elapsed(), peak_kb)
-    };
-    (0..3).map(run).min().unwrap()
+/// A run's seconds, and its peak memory in kB.
+fn measure(path: &Path, arguments: &[&str]) -> (f64, f64) {
+    let start = Instant::now();
+    let mut export = Command::new(env!("CARGO_BIN_EXE_tilescope"));
+    export.args(arguments).arg(path);
+    let mut child = export.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+    let mut peak_kb = 0;
+    while child.try_wait().unwrap().is_none() {
+        peak_kb = peak_memory_kb(child.id()).unwrap_or(peak_kb);
+        std::thread::sleep(Duration::from_micros(500));
+    }
+    assert!(child.wait().unwrap().success());
+    (start.elapsed().as_secs_f64(), peak_kb as f64)
+}
+
+fn compare(what: &str, arguments: &[&str], captures: [&Path; 2]) {
+    let [(long_s, long_kb), (short_s, short_kb)]: [(Vec<_>, Vec<_>); 2] =
+        shuffled_rounds(ROUNDS, |which| measure(captures[which], arguments))
+            .map(|runs| runs.into_iter().unzip());
+    let (time, memory) = (ratio_text(&long_s, &short_s), ratio_text(&long_kb, &short_kb));
+    let (seconds, peak_mb) = (median(long_s), median(long_kb) / 1e3);
+    println!("| {what} | {seconds:.2} s | {time} | {peak_mb:.1} MB | {memory} |");
 }
 
 fn main() {
@@ -74,22 +82,15 @@ fn main() {
         write(&path, minutes * SHORT_BATCHES);
         path
     });
-    let page = folder.path().join("page.html");
-    let report = ["report", "--html", page.to_str().unwrap()];
-    let [(_, short_kb), (time, hour_kb)] = [&short, &hour].map(|path| measure(path, &report));
     println!(
-        "| A page, an hour against a minute | {time:.2?}, {} bytes, {hour_kb} kB against {short_kb} kB | memory {:.2}× |",
-        page.metadata().unwrap().len(),
-        hour_kb as f64 / short_kb as f64
+        "\n| What | Time | ÷ a minute's | Peak memory | ÷ a minute's |\n|---|---|---|---|---|"
     );
     for kind in ["raw", "user-timing", "counters", "trace"] {
-        let export = ["export", "--what", kind];
-        let [(short, short_kb), (long, long_kb)] =
-            [&short, &long].map(|path| measure(path, &export));
-        let (time, memory) = (long.div_duration_f64(short), long_kb as f64 / short_kb as f64);
-        println!(
-            "| Export `{kind}`, 10 minutes against 1 | {long:.2?} against {short:.2?}, \
-             {long_kb} kB against {short_kb} kB | time {time:.1}×, memory {memory:.2}× |"
-        );
+        compare(&format!("`{kind}`, 10 minutes"), &["export", "--what", kind], [&long, &short]);
     }
+    let page = folder.path().join("page.html");
+    let report = ["report", "--html", page.to_str().unwrap()];
+    measure(&hour, &report);
+    let page_kb = page.metadata().unwrap().len() / 1000;
+    compare(&format!("The page of an hour, {page_kb} kB"), &report, [&hour, &short]);
 }

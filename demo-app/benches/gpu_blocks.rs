@@ -16,7 +16,7 @@ use std::time::Instant;
 use scene::{Moment, Scene};
 use tilescope_sampler::clock;
 use tilescope_sampler::model::SpanKind;
-use tilescope_testkit::{Recorded, egl, median};
+use tilescope_testkit::{Recorded, egl, median, ratio_text, shuffled_rounds};
 
 const SIZE_PX: [u32; 2] = [1280, 720];
 const FRAMES: usize = 60;
@@ -31,6 +31,7 @@ fn main() -> anyhow::Result<()> {
             gles::Renderer::new(egl::get_proc_address)?,
         )
     };
+    println!("\n| GLES | Median | ÷ a frame without, timed with `glFinish` |\n|---|---|---|");
     for scene in [Scene::Fill, Scene::City] {
         let moment =
             Moment { scene, shadows: true, mistakes: Vec::new(), seconds: 0.0, cars: Vec::new() };
@@ -43,22 +44,17 @@ fn main() -> anyhow::Result<()> {
             overlay.begin_frame();
             elapsed_ms
         };
-        let (off, on): (Vec<_>, Vec<_>) =
-            (0..FRAMES).map(|_| (finished_ms("off"), finished_ms("on"))).unzip();
-        let (off_ms, on_ms) = (median(off), median(on));
+        let [off_ms, on_ms] = shuffled_rounds(FRAMES, |which| finished_ms(["off", "on"][which]));
+        let print = |what: &str, times_ms: Vec<f64>| {
+            let ratio = ratio_text(&times_ms, &off_ms);
+            println!("| {what} | {:.1} ms | {ratio} |", median(times_ms));
+        };
         if scene == Scene::Fill {
             let blocks = recorded.update().spans(SpanKind::GpuBlock);
-            let block_ms =
-                median(blocks.iter().map(|it| clock::to_ms(it.1.duration_ns())).collect());
-            let ratio = block_ms / off_ms;
-            println!(
-                "| GLES: GPU block round the fill pass | {block_ms:.2} ms | {ratio:.3} of {off_ms:.2} ms by glFinish |"
-            );
+            let blocks_ms = blocks.iter().map(|it| clock::to_ms(it.1.duration_ns()));
+            print("Block round the fill pass", blocks_ms.collect());
         }
-        let ratio = on_ms / off_ms;
-        println!(
-            "| GLES: {scene:?} frame with GPU blocks | {on_ms:.2} ms | {ratio:.3} of {off_ms:.2} ms without |"
-        );
+        print(&format!("{scene:?} frame with its blocks"), on_ms);
     }
     Ok(())
 }

@@ -18,7 +18,7 @@ use scene::{Moment, Scene};
 use tilescope::wgpu_30::{Overlay, Target};
 use tilescope_sampler::clock;
 use tilescope_sampler::model::SpanKind;
-use tilescope_testkit::{Recorded, median};
+use tilescope_testkit::{Recorded, median, ratio_text, shuffled_rounds};
 
 const SIZE_PX: [u32; 2] = [1280, 720];
 const FRAMES: usize = 100;
@@ -62,18 +62,15 @@ fn main() -> anyhow::Result<()> {
         wait();
         start.elapsed().as_secs_f64() * 1e3
     };
-    let (off, on): (Vec<_>, Vec<_>) =
-        (0..FRAMES).map(|_| (waited_ms("off"), waited_ms("on"))).unzip();
+    let [off_ms, on_ms] = shuffled_rounds(FRAMES, |which| waited_ms(["off", "on"][which]));
     let blocks = recorded.update().spans(SpanKind::GpuBlock);
-    let block_ms = median(blocks.iter().map(|it| clock::to_ms(it.1.duration_ns())).collect());
-    let off_ms = median(off);
-    for (what, ms) in
-        [("GPU block round the fill pass", block_ms), ("fill pass with its block", median(on))]
+    let blocks_ms = blocks.iter().map(|it| clock::to_ms(it.1.duration_ns())).collect();
+    println!("\n| wgpu on Vulkan | Median | ÷ the plain pass, waited for |\n|---|---|---|");
+    for (what, times_ms) in
+        [("Block round the fill pass", blocks_ms), ("The pass with its block", on_ms)]
     {
-        let ratio = ms / off_ms;
-        println!(
-            "| wgpu on Vulkan: {what} | {ms:.2} ms | {ratio:.3} of {off_ms:.2} ms waited for a plain pass |"
-        );
+        let ratio = ratio_text(&times_ms, &off_ms);
+        println!("| {what} | {:.1} ms | {ratio} |", median(times_ms));
     }
     Ok(())
 }

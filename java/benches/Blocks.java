@@ -51,9 +51,12 @@ public final class Blocks {
         }
         System.out.println("\n| From Java | Cost | In empty calls |\n|---|---|---|");
         for (int which = 0; which < work.length; which++) {
-            Arrays.sort(roundsNs[which]);
-            double medianNs = roundsNs[which][ROUNDS / 2];
-            System.out.printf("| %s | %.0f ns | %.1f |%n", names[which], medianNs, medianNs / roundsNs[0][ROUNDS / 2]);
+            double[] costsNs = roundsNs[which].clone(), ratios = new double[ROUNDS];
+            Arrays.setAll(ratios, round -> costsNs[round] / roundsNs[0][round]);
+            Arrays.sort(costsNs);
+            Arrays.sort(ratios);
+            System.out.printf("| %s | %.0f ns | %.1f (%.1f to %.1f) |%n", names[which], costsNs[ROUNDS / 2],
+                    ratios[ROUNDS / 2], ratios[ROUNDS / 4], ratios[3 * ROUNDS / 4]);
         }
         if (Tilescope.figures().droppedEvents() > 0) {
             throw new AssertionError("a lost event is cheaper than a kept one");

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use glow::HasContext as _;
 use tilescope::{Overlay, Target, View};
 use tilescope_testkit::egl::{self, Context};
-use tilescope_testkit::{median, shuffled_rounds};
+use tilescope_testkit::{median, ratio_text, shuffled_rounds};
 
 const ROUNDS: usize = 301;
 
@@ -22,9 +22,9 @@ fn compare(what: &str, baseline: &str, calls: u32, pair: [&mut dyn FnMut(); 2]) 
         (0..calls).for_each(|_| pair[which]());
         start.elapsed().as_nanos() as f64 / f64::from(calls)
     });
+    let ratio = ratio_text(&rounds_ns[0], &rounds_ns[1]);
     let [ours_ns, baseline_ns] = rounds_ns.map(median);
-    let ratio = ours_ns / baseline_ns;
-    println!("| {what} | {ours_ns:.0} ns | {baseline}, {baseline_ns:.0} ns | {ratio:.2} |");
+    println!("| {what} | {ours_ns:.0} ns | {baseline}, {baseline_ns:.0} ns | {ratio} |");
 }
 
 type Loader = fn(&CStr) -> *const c_void;
@@ -87,11 +87,13 @@ fn inspected_draws(overlay: &mut Overlay, target: Target, loader: Loader) {
         (0..frames).map(|_| frame_ns()).sum::<f64>() / f64::from(frames * DRAWS)
     });
     // Means, since most rounds have no inspection.
-    let [off_ns, on_ns, always_ns] = rounds_ns.map(|it| it.iter().sum::<f64>() / it.len() as f64);
-    for (what, ns) in
+    let mean = |values: &[f64]| values.iter().sum::<f64>() / values.len() as f64;
+    let [off_ns, on_ns, always_ns] = &rounds_ns;
+    for (what, costs_ns) in
         [("A draw, as the mean at 60 FPS", on_ns), ("A draw in an inspected frame", always_ns)]
     {
-        println!("| {what} | {ns:.0} ns | with passes=off, {off_ns:.0} ns | {:.2} |", ns / off_ns);
+        let (ratio, ns, off_ns) = (ratio_text(costs_ns, off_ns), mean(costs_ns), mean(off_ns));
+        println!("| {what} | {ns:.0} ns | with passes=off, {off_ns:.0} ns | {ratio} |");
     }
 }
 

@@ -6,7 +6,9 @@ use tilescope::Input;
 use tilescope::internal::Viewer;
 use tilescope_sampler::model::{Batch, Definition, Engine, Frame, Origin, Span, SpanKind};
 use tilescope_sampler::os::thread_cpu_ns;
+use tilescope_testkit::{median, ratio_text, shuffled_rounds};
 
+const ROUNDS: usize = 5;
 const SURFACE_PX: [u32; 2] = [1920, 1080];
 const FRAME_NS: u64 = 16_000_000;
 const SPANS_PER_FRAME: u64 = 250;
@@ -83,13 +85,15 @@ fn measure(spans: u64) -> Vec<Duration> {
 }
 
 fn main() {
-    let (few, million) = (measure(100_000), measure(1_000_000));
+    let rounds = shuffled_rounds(ROUNDS, |which| measure([1_000_000, 100_000][which]));
     println!("\n| The timeline at 1920×1080 | 1,000,000 spans | 100,000 spans | Ratio |");
     println!("|---|---|---|---|");
-    for (what, zooms) in [("All in view", 1), ("The slowest zoom", million.len())] {
+    for (what, zooms) in [("All in view", 1), ("The slowest zoom", usize::MAX)] {
         let worst_ms =
-            |times: &[Duration]| times[..zooms].iter().max().unwrap().as_secs_f64() * 1e3;
-        let (million_ms, few_ms) = (worst_ms(&million), worst_ms(&few));
-        println!("| {what} | {million_ms:.2} ms | {few_ms:.2} ms | {:.2} |", million_ms / few_ms);
+            |times: &Vec<Duration>| times.iter().take(zooms).max().unwrap().as_secs_f64() * 1e3;
+        let [million_ms, few_ms] =
+            rounds.each_ref().map(|it| Vec::from_iter(it.iter().map(worst_ms)));
+        let ratio = ratio_text(&million_ms, &few_ms);
+        println!("| {what} | {:.1} ms | {:.1} ms | {ratio} |", median(million_ms), median(few_ms));
     }
 }

@@ -5,7 +5,10 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use serde_json::Value;
-use tilescope_testkit::{Running, installed, output_of};
+use tilescope_testkit::{Running, installed, median, output_of, shuffled_rounds, spread_text};
+
+const ROUNDS: usize = 5;
+const MODES: [&str; 2] = ["flat", "paced"];
 
 fn main() {
     let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/hosts/programs.c");
@@ -17,9 +20,8 @@ fn main() {
         command
     });
     let saving_ms = || output_of(&mut host("saving")).trim().parse::<f64>().unwrap();
-    println!("\n| App | Explanation | Error | Really saved | Ratio |\n|---|---|---|---|---|");
-    for mode in ["flat", "paced"].repeat(3) {
-        let (before_ms, mut command) = (saving_ms(), host(mode));
+    let rounds: [_; 2] = shuffled_rounds(ROUNDS, |which| {
+        let (before_ms, mut command) = (saving_ms(), host(MODES[which]));
         command.env("TILESCOPE", format!("explain_after_s=0.5,summary={}", summary.display()));
         let mut run = Running::spawn(
             command.env("LD_PRELOAD", &library).stdin(Stdio::piped()).stdout(Stdio::null()),
@@ -30,10 +32,13 @@ fn main() {
         let found = &serde_json::from_slice::<Value>(&std::fs::read(&summary).unwrap()).unwrap()["explanation"];
         let [ms, error_ms] =
             ["ms", "error_ms"].map(|key| found["programs"][0][key].as_f64().unwrap());
-        println!(
-            "| {mode} | {} | {error_ms:.2} ms | {real_ms:.2} ms | {:.2} |",
-            found["sentence"],
-            ms / real_ms
-        );
+        [ms / real_ms, real_ms, error_ms]
+    });
+    println!("\n| The host runs | Explanation ÷ real saving | Really saved | Stated error, ms |");
+    println!("|---|---|---|---|");
+    for (mode, runs) in MODES.into_iter().zip(rounds) {
+        let column = |index: usize| Vec::from_iter(runs.iter().map(|run| run[index]));
+        let (ratio, errors) = (spread_text(column(0)), spread_text(column(2)));
+        println!("| {mode} | {ratio} | {:.1} ms | {errors} |", median(column(1)));
     }
 }

@@ -9,8 +9,10 @@ use tilescope_sampler::model::EventKind;
 use tilescope_sampler::recording::{Block, FrameRecorder, FrameWork};
 use tilescope_sampler::remote::{Address, Client, Wants};
 use tilescope_sampler::{clock, session};
+use tilescope_testkit::{median, quantile, ratio_text, shuffled_rounds};
 
 const PORT_VARIABLE: &str = "TILESCOPE_BENCH_PORT";
+const ROUNDS: usize = 5;
 const READING: usize = 15;
 const STALLED: usize = 5;
 const BLOCKS_PER_FRAME: u64 = 500;
@@ -33,8 +35,8 @@ fn be_clients(port: u16) {
     }
 }
 
-/// How long each frame's fixed work took, at 60 FPS.
-fn play(frames: &mut FrameRecorder, count: usize) -> Vec<Duration> {
+/// How many milliseconds each frame's fixed work took, at 60 FPS.
+fn play(frames: &mut FrameRecorder, count: usize) -> Vec<f64> {
     let frame = |_| {
         let start = Instant::now();
         for seed in 0..BLOCKS_PER_FRAME {
@@ -44,7 +46,7 @@ fn play(frames: &mut FrameRecorder, count: usize) -> Vec<Duration> {
         frames.present(clock::now_ns(), FrameWork::default());
         let elapsed = start.elapsed();
         std::thread::sleep(FRAME_INTERVAL.saturating_sub(elapsed));
-        elapsed
+        elapsed.as_secs_f64() * 1e3
     };
     (0..count).map(frame).collect()
 }
@@ -57,25 +59,22 @@ fn main() {
     session::start(Default::default());
     session::set("listen", port).unwrap();
     let frames = &mut FrameRecorder::default();
-    play(frames, 30);
-
-    let mut alone = play(frames, 300);
-    let mut clients = Command::new(std::env::current_exe().unwrap());
-    clients.env(PORT_VARIABLE, port.to_string()).stdin(Stdio::piped());
-    let mut clients = clients.spawn().unwrap();
-    play(frames, 30);
-    let mut watched = play(frames, 600);
-    assert!(clients.wait().unwrap().success());
-    alone.extend(play(frames, 300));
-
-    alone.sort();
-    watched.sort();
-    for (name, percent) in [("Median", 50), ("99th percentile", 99)] {
-        let [with, without] = [&watched, &alone].map(|times| times[times.len() * percent / 100]);
-        println!(
-            "| {name} frame with 20 clients, 5 stalled, against none | \
-             {with:.2?} against {without:.2?} | {:.2}× |",
-            with.div_duration_f64(without)
-        );
+    let rounds = shuffled_rounds(ROUNDS, |which| {
+        let clients = (which == 0).then(|| {
+            let mut clients = Command::new(std::env::current_exe().unwrap());
+            clients.env(PORT_VARIABLE, port.to_string()).stdin(Stdio::piped()).spawn().unwrap()
+        });
+        play(frames, 30);
+        let times_ms = play(frames, 600);
+        assert!(clients.is_none_or(|mut it| it.wait().unwrap().success()));
+        times_ms
+    });
+    println!("\n| A frame | With 20 clients, 5 stalled | Alone | Ratio |\n|---|---|---|---|");
+    for (name, share) in [("Median", 0.5), ("99th percentile", 0.99)] {
+        let [with_ms, alone_ms] = rounds
+            .each_ref()
+            .map(|runs| Vec::from_iter(runs.iter().map(|it| quantile(it.clone(), share))));
+        let ratio = ratio_text(&with_ms, &alone_ms);
+        println!("| {name} | {:.2} ms | {:.2} ms | {ratio} |", median(with_ms), median(alone_ms));
     }
 }
