@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
-use tilescope_sampler::analysis::{CAUSES, Culprit, Provenance, RunCounter, cause_key};
+use tilescope_sampler::analysis::{CAUSES, Provenance, RunCounter, cause_key, stack_lines};
 use tilescope_sampler::model::{Advice, Explanation, Memory, Pass};
 
 #[derive(Default, Deserialize)]
@@ -71,10 +71,7 @@ impl Hitches {
     }
 
     pub fn stack_lines(&self) -> Vec<String> {
-        let mut culprit = Culprit::default();
-        (culprit.function, culprit.stack) = (self.function.clone(), self.stack.clone());
-        culprit.sources.clone_from(&self.sources);
-        culprit.stack_lines()
+        stack_lines(self.function.as_deref(), &self.stack, &self.sources)
     }
 }
 

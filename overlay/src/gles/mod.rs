@@ -124,7 +124,7 @@ impl Overlay {
     /// Says that the app stops drawing on purpose, as in the background. The time until its next
     /// frame then counts as neither a frame nor a freeze. It makes no GL call.
     pub fn pause(&mut self) {
-        self.contained(|parts| parts.surface.screen.skip_frame());
+        self.contained(|parts| parts.surface.pause());
     }
 
     /// Waits until the next frame can show all that has been recorded and input so far. This is

@@ -1,6 +1,7 @@
 //! What limits the frame rate, and the worst hitches with their causes.
 
 use egui::Ui;
+use tilescope_sampler::analysis::stack_lines_of;
 use tilescope_sampler::clock::to_seconds;
 use tilescope_sampler::model::Request;
 
@@ -37,7 +38,7 @@ pub(super) fn show(ui: &mut Ui, scene: Scene<'_>, shared: &mut Shared) {
             ui.add_space(3.0);
             let is_member = |it: &&&KeptHitch| it.hitch.is_in(group);
             group.evidence.iter().for_each(|line| widgets::paragraph(ui, line, theme::FAINT));
-            let stack = group.culprit.stack_lines();
+            let stack = stack_lines_of(&group.culprit);
             if !stack.is_empty() {
                 widgets::paragraph(ui, &format!("Stack: {}", stack.join(" ‹ ")), theme::LABEL);
             }

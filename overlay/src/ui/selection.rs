@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use egui::Color32;
-use tilescope_sampler::analysis::Hitch;
+use tilescope_sampler::analysis::{Hitch, stack_lines_of};
 use tilescope_sampler::model::{Event, EventKind, Mark};
 
 use super::scene::Scene;
@@ -99,7 +99,7 @@ impl From<&Hitch> for Note {
     fn from(hitch: &Hitch) -> Self {
         let (start_ns, end_ns, mut evidence) =
             (hitch.start_ns, hitch.end_ns, hitch.evidence.clone());
-        let stack = hitch.culprit.stack_lines();
+        let stack = stack_lines_of(&hitch.culprit);
         evidence.extend((!stack.is_empty()).then(|| format!("Stack: {}", stack.join(" ‹ "))));
         let (text, color) = (hitch.to_string(), theme::SLOW_FRAME);
         Self {

@@ -35,7 +35,10 @@ pub use frame_report::{FrameReport, size_text};
 pub use frames::FrameStatistics;
 use frames::Surface;
 use hitches::Surroundings;
-pub use hitches::{CAUSES, Cause, Culprit, Hitch, HitchGroup, MAX_WORST_HITCHES, cause_key};
+pub use hitches::{
+    CAUSES, Cause, Culprit, Hitch, HitchGroup, MAX_WORST_HITCHES, cause_key, stack_lines,
+    stack_lines_of,
+};
 pub use loads::{LoadScope, Loads, Lookup};
 pub use provenance::Provenance;
 pub use rate::FrameRate;

@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::hitches::Hitches;
+use super::hitches::{Hitches, stack_lines_of};
 use super::{
     Account, Analysis, Bound, Culprit, FrameReport, FrameStatistics, HitchGroup, LoadScope, Loads,
     Lookup, Provenance, RunCounter,
@@ -293,7 +293,7 @@ impl Summary {
             for line in &group.evidence {
                 write!(out, "\n{:14}{}", "", printable(line))?;
             }
-            for (index, line) in group.culprit.stack_lines().iter().enumerate() {
+            for (index, line) in stack_lines_of(&group.culprit).iter().enumerate() {
                 write!(
                     out,
                     "\n{:14}{:7}{}",

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::io::{Result, Write};
 
-use tilescope_sampler::analysis::{Analysis, Hitch};
+use tilescope_sampler::analysis::{Analysis, Hitch, stack_lines_of};
 use tilescope_sampler::model::{Catalog, Definition, Engine, Span, SpanKind, ThreadSample, WHOLE};
 
 use super::{device_name, event_key, series_label};
@@ -213,7 +213,7 @@ impl Trace<'_> {
                 texts: &[
                     ("thread", culprit.thread.as_deref().unwrap_or_default()),
                     ("function", culprit.function.as_deref().unwrap_or_default()),
-                    ("stack", &culprit.stack_lines().join(" < ")),
+                    ("stack", &stack_lines_of(culprit).join(" < ")),
                     ("evidence", &hitch.evidence.join(" ")),
                 ],
             };

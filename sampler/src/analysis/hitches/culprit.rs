@@ -78,27 +78,34 @@ fn some(text: &str) -> Option<String> {
     (!text.is_empty()).then(|| text.into())
 }
 
-impl Culprit {
-    /// The stack for people: each function with its source, and only so many.
-    #[doc(hidden)]
-    pub fn stack_lines(&self) -> Vec<String> {
-        const INSIDE: usize = 4;
-        const OUTSIDE: usize = 6;
-        let blamed =
-            self.stack.iter().position(|it| Some(it) == self.function.as_ref()).unwrap_or(0);
-        let shown = blamed.saturating_sub(INSIDE)..self.stack.len().min(blamed + 1 + OUTSIDE);
-        let line = |index: usize| match self.sources.get(index) {
-            Some(Some(source)) => format!("{} at {source}", self.stack[index]),
-            _ => self.stack[index].clone(),
-        };
-        let more = |count: usize| (count > 0).then(|| format!("({count} more)"));
-        more(shown.start)
-            .into_iter()
-            .chain(shown.clone().map(line))
-            .chain(more(self.stack.len() - shown.end))
-            .collect()
-    }
+/// A [`Culprit`]'s stack for people: each function with its source, and only so many.
+pub fn stack_lines(
+    function: Option<&str>,
+    stack: &[String],
+    sources: &[Option<String>],
+) -> Vec<String> {
+    const INSIDE: usize = 4;
+    const OUTSIDE: usize = 6;
+    let blamed = stack.iter().position(|it| Some(&**it) == function).unwrap_or(0);
+    let shown = blamed.saturating_sub(INSIDE)..stack.len().min(blamed + 1 + OUTSIDE);
+    let line = |index: usize| match sources.get(index) {
+        Some(Some(source)) => format!("{} at {source}", stack[index]),
+        _ => stack[index].clone(),
+    };
+    let more = |count: usize| (count > 0).then(|| format!("({count} more)"));
+    more(shown.start)
+        .into_iter()
+        .chain(shown.clone().map(line))
+        .chain(more(stack.len() - shown.end))
+        .collect()
+}
 
+/// Not a method, since those of `Culprit` are public for good.
+pub fn stack_lines_of(culprit: &Culprit) -> Vec<String> {
+    stack_lines(culprit.function.as_deref(), &culprit.stack, &culprit.sources)
+}
+
+impl Culprit {
     /// From the samples that fit the cause, with sentences on how sure it is.
     pub(super) fn of(
         samples: &[&ThreadSample],

@@ -12,7 +12,7 @@ mod surroundings;
 use std::sync::Arc;
 
 use comparison::Comparison;
-pub use culprit::Culprit;
+pub use culprit::{Culprit, stack_lines, stack_lines_of};
 use freeze::FREEZE_MS;
 pub(super) use freeze::freeze;
 use log::Log;
