@@ -7,6 +7,7 @@
 // - NULL, bad UTF-8, an end with no begin, and recording before the start or after the shutdown
 //   are harmless. Each is logged once, and left for tilescope_last_error.
 // - Define TILESCOPE_COMPILE_OUT, and every call becomes nothing and needs no library.
+// - Define TILESCOPE_INLINE_BLOCKS, and with GCC a block makes no call while recording is off.
 
 #ifndef TILESCOPE_H
 #define TILESCOPE_H
@@ -520,25 +521,24 @@ static inline bool tilescope_tune_off_(const char *name, const char *value) {
 #endif
 
 // While recording is switched off, a block costs two tests and no call. Names that end in _ are private.
-#if defined __GNUC__ && !defined TILESCOPE_COMPILE_OUT
+// It must be asked for, since GCC cannot link weakly to a function that has a body here.
+#if defined TILESCOPE_INLINE_BLOCKS && defined __GNUC__ && !defined __clang__ && !defined TILESCOPE_COMPILE_OUT
 #ifdef __cplusplus
-extern "C" const uint32_t *const tilescope_gate_;
-#else
-extern const uint32_t *const tilescope_gate_;
+extern "C" {
 #endif
-// Not static, since an inline function of the app's could not call that.
-#define TILESCOPE_INLINE_ extern inline __attribute__((gnu_inline, always_inline))
-TILESCOPE_INLINE_ bool tilescope_needs_calls_(void) {
-    return __atomic_load_n(tilescope_gate_, __ATOMIC_RELAXED) - 1u >= 255u;
+extern const uint32_t *const tilescope_gate_ __attribute__((weak));
+void tilescope_block_begin_(const char *name) __asm__("tilescope_block_begin");
+void tilescope_block_end_(void) __asm__("tilescope_block_end");
+#define TILESCOPE_SKIPS_ (&tilescope_gate_ && __atomic_load_n(tilescope_gate_, __ATOMIC_RELAXED) - 1u < 255u)
+extern __inline__ __attribute__((gnu_inline)) void tilescope_block_begin(const char *name) {
+    if (!TILESCOPE_SKIPS_) tilescope_block_begin_(name);
 }
-TILESCOPE_INLINE_ void tilescope_block_begin_(const char *name) {
-    if (tilescope_needs_calls_()) tilescope_block_begin(name);
+extern __inline__ __attribute__((gnu_inline)) void tilescope_block_end(void) {
+    if (!TILESCOPE_SKIPS_) tilescope_block_end_();
 }
-TILESCOPE_INLINE_ void tilescope_block_end_(void) {
-    if (tilescope_needs_calls_()) tilescope_block_end();
+#ifdef __cplusplus
 }
-#define tilescope_block_begin(...) tilescope_block_begin_(__VA_ARGS__)
-#define tilescope_block_end() tilescope_block_end_()
+#endif
 #endif
 
 #ifdef __cplusplus

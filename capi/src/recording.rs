@@ -25,7 +25,9 @@ pub unsafe extern "C" fn tilescope_block_begin(name: *const c_char) {
     // SAFETY: the header says what the pointer must be.
     unsafe {
         if !recording::is_recording() {
-            skip_block();
+            if !recording::may_skip_blocks() {
+                skip_block();
+            }
         } else if let Some(name) = ascii(name) {
             recording::begin_gated_block(name);
         } else {
@@ -54,7 +56,7 @@ unsafe fn begin_unusual_block(name: *const c_char) {
 /// Ends this thread's innermost block.
 #[unsafe(no_mangle)]
 pub extern "C" fn tilescope_block_end() {
-    if !recording::end_block() && !recording::has_been_off() {
+    if !recording::may_skip_blocks() && !recording::end_block() && !recording::has_been_off() {
         misuse("tilescope_block_end", "no block is open on this thread");
     }
 }

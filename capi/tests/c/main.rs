@@ -21,8 +21,13 @@ fn pkg_config(arguments: &[&str]) -> Vec<String> {
 }
 
 fn build(file: &str, name: &str, packages: &[&str]) -> PathBuf {
+    build_with(file, name, packages, &[])
+}
+
+fn build_with(file: &str, name: &str, packages: &[&str], more_flags: &[&str]) -> PathBuf {
     let mut flags = pkg_config(&[&["--cflags", "--libs"], packages].concat());
     flags.push(format!("-Wl,-rpath,{}/lib", prefix().display()));
+    flags.extend(more_flags.iter().map(|flag| flag.to_string()));
     installed::compile(&source(file), name, &flags)
 }
 
@@ -77,7 +82,12 @@ fn every_mistake_is_harmless_and_reported() {
 
 #[test]
 fn nesting_survives_every_switch_of_recording_and_blocks_that_are_off_make_no_call() {
-    let program = build("tests/c/switching.c", "switching", &["tilescope"]);
+    for (name, flag) in [("inline", "-O2"), ("calling", "-UTILESCOPE_INLINE_BLOCKS")] {
+        check_switching(&build_with("tests/c/switching.c", name, &["tilescope"], &[flag]));
+    }
+}
+
+fn check_switching(program: &Path) {
     let file = tempfile::tempdir().unwrap();
     let file = file.path().join("run.tsc");
     let mut command = Command::new(program);
@@ -90,6 +100,14 @@ fn nesting_survives_every_switch_of_recording_and_blocks_that_are_off_make_no_ca
     let expected = String::from_utf8(output.stdout).unwrap();
     let found = ends.iter().map(|end_ns| marks.partition_point(|it| it < end_ns).to_string());
     assert_eq!(Vec::from_iter(found), Vec::from_iter(expected.lines()));
+}
+
+#[test]
+fn the_block_functions_may_be_weak_or_in_a_table_or_called_from_code_for_another_processor() {
+    let bare = ["-O2".into(), format!("-I{}/include", prefix().display())];
+    output_of(&mut Command::new(installed::compile(&source("tests/c/optional.c"), "weak", &bare)));
+    let linked = build_with("tests/c/optional.c", "linked", &["tilescope"], &["-O2"]);
+    output_of(&mut Command::new(linked));
 }
 
 #[test]

@@ -31,6 +31,12 @@ pub fn is_recording() -> bool {
     COMPILED_IN && GATE.load(Relaxed) & (ONE_HOLDER - 1) == 0
 }
 
+/// The header's test, for the programs that make the calls all the same.
+#[inline(always)]
+pub fn may_skip_blocks() -> bool {
+    (1..NO_SAMPLER).contains(&GATE.load(Relaxed))
+}
+
 /// Switches blocks, counters, marks and driver calls on or off. Frames and loads go on.
 pub fn set_recording(on: bool) {
     set_obstacle(SWITCHED_OFF, !on);

@@ -18,7 +18,9 @@ use std::sync::atomic::{self as atomics, Ordering::Relaxed};
 pub(crate) use drain::{Backlog, Drain};
 pub use frame::{FrameRecorder, FrameWork, note_end_of_swap};
 pub(crate) use gate::set_sampling;
-pub use gate::{GATE, has_been_off, is_recording, is_sampling, set_in_trials, set_recording};
+pub use gate::{
+    GATE, has_been_off, is_recording, is_sampling, may_skip_blocks, set_in_trials, set_recording,
+};
 use pool::{LOCAL, SPARE_AFTER_FRAME, SPARE_AFTER_OTHERS};
 pub use pool::{MAX_DEPTH, MAX_THREADS};
 pub(crate) use pulse::{Beat, beats, latest_beat};
