@@ -22,9 +22,9 @@ impl BlockTotals {
 }
 
 struct BatchTotals {
-    start_ns: u64,
     end_ns: u64,
     by_name: Vec<(NameId, BlockTotals)>,
+    frames_by_surface: BTreeMap<u32, u64>,
 }
 
 #[derive(Default)]
@@ -57,11 +57,9 @@ impl BlockStatistics {
             self.add_to_run(*id, *totals, catalog);
         }
         const MAX_RECENT_BATCHES: usize = 128;
-        self.recent.push_back(BatchTotals {
-            start_ns: batch.start_ns,
-            end_ns: batch.end_ns,
-            by_name,
-        });
+        let mut frames_by_surface = BTreeMap::new();
+        batch.frames.iter().for_each(|it| *frames_by_surface.entry(it.surface).or_default() += 1);
+        self.recent.push_back(BatchTotals { end_ns: batch.end_ns, by_name, frames_by_surface });
         while self.recent.len() > MAX_RECENT_BATCHES
             || self.recent.front().is_some_and(|oldest| oldest.end_ns <= recent_start_ns)
         {
@@ -88,13 +86,17 @@ impl BlockStatistics {
         rows.into_iter().map(|(name, (_, totals))| (&**name, *totals))
     }
 
-    /// The recent totals in the order of their ids, and the time that they cover.
-    pub fn recent(&self) -> (Vec<(NameId, BlockTotals)>, u64) {
+    /// The recent totals in the order of their ids.
+    pub fn recent(&self) -> Vec<(NameId, BlockTotals)> {
         let mut all = Vec::from_iter(self.recent.iter().flat_map(|it| &it.by_name).copied());
         // Each batch's are nearly in order, which this sort makes use of.
         all.sort_by_key(|(name, _)| *name);
         all.dedup_by(|later, kept| (later.0 == kept.0).then(|| kept.1.merge(later.1)).is_some());
-        let lengths_ns = self.recent.iter().map(|it| it.end_ns.saturating_sub(it.start_ns));
-        (all, lengths_ns.fold(0, u64::saturating_add))
+        all
+    }
+
+    /// A surface's frames in the same time. Its frame rate would not do, as it may cover a rest.
+    pub fn recent_frames(&self, surface: u32) -> u64 {
+        self.recent.iter().filter_map(|it| it.frames_by_surface.get(&surface)).sum()
     }
 }

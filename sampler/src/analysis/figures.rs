@@ -12,7 +12,7 @@ use super::{
     Account, Analysis, Bound, FrameRate, FrameStatistics, HitchGroup, LoadScope, Loads, Lookup,
     Values,
 };
-use crate::clock::{to_ms, to_seconds};
+use crate::clock::to_ms;
 use crate::model::{Device, Frame, Partial, Role, WHOLE};
 
 /// The version of the figures' JSON. Within one, keys are only added.
@@ -146,10 +146,8 @@ pub struct AllFigures {
     liveliest: Option<u32>,
     /// Those of the liveliest surface.
     main: Arc<Figures>,
-    /// Only the fields that are about one surface.
-    others: Vec<(u32, Figures)>,
-    /// The time that the blocks cover.
-    blocks_ns: u64,
+    /// Only the fields that are about one surface, and its frames in the time that the blocks cover.
+    others: Vec<(u32, (Figures, u64))>,
 }
 
 impl AllFigures {
@@ -159,8 +157,9 @@ impl AllFigures {
             return Arc::clone(&self.main);
         }
         let own = self.others.iter().find(|(id, _)| Some(*id) == surface);
-        let own = own.map_or_else(|| limited_by(Limit::without_frames()), |(_, own)| own.clone());
-        Arc::new(own.joined(Figures::clone(&self.main), self.blocks_ns))
+        let without_frames = || (limited_by(Limit::without_frames()), 0);
+        let (own, frames) = own.map_or_else(without_frames, |(_, own)| own.clone());
+        Arc::new(own.joined(Figures::clone(&self.main), frames))
     }
 
     /// Roughly how much memory they hold.
@@ -174,10 +173,10 @@ impl AllFigures {
 
 impl Figures {
     /// One surface's figures, with those that are about the whole process.
-    fn joined(self, mut process: Self, blocks_ns: u64) -> Self {
-        let frames = self.fps.map(|fps| fps * to_seconds(blocks_ns)).filter(|it| *it > 0.0);
+    fn joined(self, mut process: Self, frames: u64) -> Self {
         for block in &mut process.blocks {
-            block.ms_per_frame = frames.map(|frames| block.mean_ms * block.count as f64 / frames);
+            let total_ms = block.mean_ms * block.count as f64;
+            block.ms_per_frame = (frames > 0).then(|| total_ms / frames as f64);
         }
         Self {
             load_pct: process.load_pct,
@@ -197,25 +196,25 @@ impl Figures {
 impl Analysis {
     pub fn all_figures(&self) -> AllFigures {
         let (values, liveliest) = (self.recent_values(), self.liveliest_surface());
-        let (process, blocks_ns) = self.process_figures(&values);
-        let of = |surface| self.surface_figures(surface, &values);
-        let mut main =
-            of(liveliest.and_then(|id| self.surfaces.get(&id))).joined(process, blocks_ns);
+        let of = |id: Option<u32>| {
+            let figures = self.surface_figures(id.and_then(|id| self.surfaces.get(&id)), &values);
+            (figures, id.map_or(0, |id| self.blocks.recent_frames(id)))
+        };
+        let (main, frames) = of(liveliest);
+        let mut main = main.joined(self.process_figures(&values), frames);
         for own in main.processes.iter_mut().filter(|it| it.pid == self.catalog.origin.pid) {
             own.fps = main.fps.or(own.fps);
         }
-        let others = self.surfaces.iter().filter(|(id, _)| Some(**id) != liveliest);
-        let others = others.map(|(id, surface)| (*id, of(Some(surface)))).collect();
-        AllFigures { liveliest, main: Arc::new(main), others, blocks_ns }
+        let others = self.surfaces.keys().filter(|id| Some(**id) != liveliest);
+        let others = others.map(|id| (*id, of(Some(*id)))).collect();
+        AllFigures { liveliest, main: Arc::new(main), others }
     }
 
-    /// Also gives the time that the blocks cover.
-    fn process_figures(&self, values: &Values) -> (Figures, u64) {
+    fn process_figures(&self, values: &Values) -> Figures {
         let lookup = Lookup { catalog: &self.catalog, values };
         let load = lookup.app_load();
         let device = load.device.and_then(|id| self.catalog.devices.get(&id));
-        let (blocks, blocks_ns) = self.blocks.recent();
-        let blocks = blocks.into_iter().map(|(name, totals)| BlockFigures {
+        let blocks = self.blocks.recent().into_iter().map(|(name, totals)| BlockFigures {
             name: self.catalog.name(name).to_owned(),
             count: totals.count,
             mean_ms: to_ms(totals.total_ns) / totals.count as f64,
@@ -224,7 +223,7 @@ impl Analysis {
         });
         let mut counters = counter_figures(lookup);
         counters.extend(self.derived_since(self.recent_start_ns()));
-        let figures = Figures {
+        Figures {
             load_pct: load.loads(),
             load_scope: load.scope,
             device_load_pct: Loads::from_main(&lookup.main_loads(load.device, WHOLE)),
@@ -235,8 +234,7 @@ impl Analysis {
             dropped_events: self.dropped_events,
             absent: load.absent(),
             ..Figures::default()
-        };
-        (figures, blocks_ns)
+        }
     }
 
     /// The derived counters' means from a time within the last second until now.

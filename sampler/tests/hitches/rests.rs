@@ -39,6 +39,18 @@ fn rests_of_any_length_are_no_hitches_and_leave_the_active_rate_alone() {
 }
 
 #[test]
+fn a_blocks_time_a_frame_is_the_same_just_after_a_rest() {
+    for (rest_ms, frames) in [(0.0, 30), (2500.0, 30), (9000.0, 45), (9000.0, 1)] {
+        let mut app = animated();
+        app.rest(rest_ms);
+        app.light_frames(frames);
+        let figures = app.analysis().all_figures().of(None);
+        let physics = figures.blocks.iter().find(|it| it.name == "physics").unwrap();
+        assert!((physics.ms_per_frame.unwrap() - 3.0).abs() < 0.06, "{rest_ms}: {physics:?}");
+    }
+}
+
+#[test]
 fn only_the_work_since_the_last_rest_makes_a_frame_late() {
     let mut app = animated();
     computes(&mut app, 500.0);
