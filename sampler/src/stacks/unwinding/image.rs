@@ -111,21 +111,22 @@ impl Image {
 
     /// The start of the unwind entry that covers an address. Stripping leaves those.
     pub fn entry_at(&self, address: u64) -> Option<u64> {
-        let (entries, index) = (self.eh_frame.as_ref()?, self.eh_frame_hdr.as_ref()?);
-        let bases = gimli::BaseAddresses::default()
-            .set_eh_frame(entries.addresses.start)
-            .set_eh_frame_hdr(index.addresses.start);
-        let index =
-            gimli::EhFrameHdr::new(&index.bytes, gimli::LittleEndian).parse(&bases, 8).ok()?;
-        let entries = gimli::EhFrame::new(&entries.bytes, gimli::LittleEndian);
-        let entry = index.table()?.fde_for_address(
-            &entries,
-            &bases,
-            address,
-            gimli::EhFrame::cie_from_offset,
-        );
-        Some(entry.ok()?.initial_address())
+        entry_at(self.eh_frame.as_ref()?, self.eh_frame_hdr.as_ref()?, address)
     }
+}
+
+fn entry_at(entries: &Section, index: &Section, address: u64) -> Option<u64> {
+    let bases = gimli::BaseAddresses::default()
+        .set_eh_frame(entries.addresses.start)
+        .set_eh_frame_hdr(index.addresses.start);
+    let index = gimli::EhFrameHdr::new(&index.bytes, gimli::LittleEndian).parse(&bases, 8).ok()?;
+    // gimli's own way from here overflows on an index that points before the entries.
+    let place = index.table()?.lookup(address, &bases).ok()?.direct().ok()?;
+    let offset = usize::try_from(place.checked_sub(entries.addresses.start)?).ok()?;
+    let entry = gimli::EhFrame::new(&entries.bytes, gimli::LittleEndian)
+        .fde_from_offset(&bases, offset.into(), gimli::EhFrame::cie_from_offset)
+        .ok()?;
+    entry.contains(address).then(|| entry.initial_address())
 }
 
 fn build_id(elf: &mut ElfStream<NativeEndian, &mut dyn Readable>) -> Option<String> {
@@ -134,4 +135,20 @@ fn build_id(elf: &mut ElfStream<NativeEndian, &mut dyn Readable>) -> Option<Stri
         Note::GnuBuildId(id) => Some(id.0.iter().map(|byte| format!("{byte:02x}")).collect()),
         _ => None,
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_index_that_points_before_the_entries_gives_none() {
+        let section = |start, bytes: Vec<u8>| Section {
+            addresses: start..start + bytes.len() as u64,
+            bytes: Bytes(Rc::new(bytes)),
+        };
+        // Version 1 with numbers of 32 bits; where the entries are; and one row.
+        let index = [0x0303_0301u32, 0x100, 1, 0x10, 0x20].map(u32::to_le_bytes).concat();
+        assert_eq!(entry_at(&section(0x100, vec![0; 8]), &section(0x80, index), 0x10), None);
+    }
 }
