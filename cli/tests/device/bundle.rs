@@ -56,6 +56,23 @@ fn a_bundle_replays_packed_or_unpacked_and_holds_nothing_private() {
 }
 
 #[test]
+fn a_bundle_gives_no_load_that_takes_two_readings() {
+    let (tree, bundle) = (Tree::new(), Tree::new());
+    tree.gpu(0, "msm");
+    tree.process(480, "kiosk");
+    tree.descriptor(480, 3, "renderD128");
+    tree.fdinfo(480, 3, "msm", 480, "drm-engine-gpu:\t5 ns\n");
+    let bundle = bundle.path().join("board.tar.gz");
+    output_of(tilescope(&tree, "probe").arg("--bundle").arg(&bundle));
+    let top = |root: &Path| {
+        output_of(Command::new(PROGRAM).args(["top", "--count", "1", "--root"]).arg(root))
+    };
+    let (live, replayed) = (top(tree.path()), top(&bundle));
+    assert!(live.contains(" 0.0"), "{live}");
+    assert!(!replayed.contains(" 0.0"), "{replayed}");
+}
+
+#[test]
 fn what_is_no_bundle_is_refused_with_the_cause() {
     let tree = Tree::new();
     tree.write("text", "GPUs: none\n");

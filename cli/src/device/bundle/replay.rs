@@ -9,7 +9,7 @@ use std::time::Duration;
 use anyhow::{Context as _, Result, bail, ensure};
 use tar::EntryType;
 use tempfile::TempDir;
-use tilescope_sampler::model::SourceState;
+use tilescope_sampler::model::{CounterInfo, Device, SourceState};
 use tilescope_sampler::sources::{Report, Source, SourceEntry, Witness};
 
 use super::{MANIFEST, Manifest, VERSION};
@@ -43,6 +43,32 @@ impl Source for Echo {
 
     fn min_poll_interval(&self) -> Option<Duration> {
         None
+    }
+}
+
+/// A source on files that never change, where the difference of two readings would be a false 0.
+struct Still {
+    source: Box<dyn Source>,
+    /// What the first poll could say, and so takes only one reading.
+    first: Option<Vec<(Option<Device>, CounterInfo, u32)>>,
+}
+
+impl Source for Still {
+    fn poll(&mut self, report: &mut Report) {
+        self.source.poll(report);
+        let first = self.first.get_or_insert_with(|| {
+            let measured = report.readings.iter().filter(|it| it.value.is_ok());
+            measured.map(|it| (it.device.clone(), it.info.clone(), it.pid)).collect()
+        });
+        for reading in report.readings.iter_mut().filter(|it| it.value == Ok(0.0)) {
+            if !first.contains(&(reading.device.clone(), reading.info.clone(), reading.pid)) {
+                reading.value = Err("a bundle is one instant, and this takes two".into());
+            }
+        }
+    }
+
+    fn min_poll_interval(&self) -> Option<Duration> {
+        self.source.min_poll_interval()
     }
 }
 
@@ -116,7 +142,7 @@ impl Replay {
         entry.open = Box::new(move |mut context| {
             if only_reads {
                 context.witness = Some(manifest);
-                return open(context);
+                return Box::new(Still { source: open(context), first: None });
             }
             Box::new(Echo(match manifest.sources.iter().find(|it| it.name == name) {
                 Some(stated) => SourceState {
