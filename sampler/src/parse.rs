@@ -8,7 +8,11 @@ pub fn excerpt(text: &str) -> &str {
 }
 
 pub fn choice<T: Copy>(text: &str, choices: &[(&str, T)]) -> Result<T, String> {
-    let found = choices.iter().find(|(name, _)| name.eq_ignore_ascii_case(text));
+    let found = choices.iter().find(|(name, _)| match *name {
+        "on" => is_among(text, &ON),
+        "off" => is_among(text, &OFF),
+        name => name.eq_ignore_ascii_case(text),
+    });
     let names = || Vec::from_iter(choices.iter().map(|(name, _)| *name)).join(", ");
     found.map(|(_, value)| *value).ok_or_else(|| format!("one of {}", names()))
 }
@@ -117,4 +121,16 @@ pub fn quoted(text: &str) -> Option<(&str, &str)> {
 pub fn bare(text: &str) -> &str {
     let text = text.trim_matches(|it: char| it.is_whitespace() || it == '\u{feff}');
     quoted(text).filter(|(_, rest)| rest.is_empty()).map_or(text, |(inside, _)| inside)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_words_for_on_and_off_hold_among_other_choices() {
+        let choices = [("on", 1), ("always", 2), ("off", 0)];
+        for (text, value) in [("Yes", 1), ("1", 1), ("ALWAYS", 2), ("none", 0), ("0", 0)] {
+            assert_eq!(super::choice(text, &choices), Ok(value));
+        }
+        assert_eq!(super::choice("yes", &choices[1..]), Err("one of always, off".into()));
+    }
 }

@@ -186,10 +186,8 @@ settings! {
     /// the [hardware counter group](gpus.md#pvrscope) to read
     CounterGroup counter_group: u32 = "0", Network, |text| number(text, 0..=MAX_HARDWARE_GROUP);
     /// also sends blocks, marks, counters and tunables to [PVRTune](pvrtune.md)
-    PvrTune pvrtune: PvrTune = "off", AtStart, |text| match switch(text) {
-        Ok(on) => Ok(if on { PvrTune::On } else { PvrTune::Off }),
-        Err(valid) => choice(text, &[("keep-counters", PvrTune::KeepCounters)]).map_err(|_| valid + ", keep-counters"),
-    };
+    PvrTune pvrtune: PvrTune = "off", AtStart, |text| choice(text,
+        &[("on", PvrTune::On), ("off", PvrTune::Off), ("keep-counters", PvrTune::KeepCounters)]);
     /// the file of [derived counters, groups and pins](counters.md#the-file)
     Groups groups: Option<Arc<Path>> = "off", App, |text| Ok(off_or_path(text)?.map(Arc::from));
     /// [kernel task timelines](gpus.md#kernel-traces)

@@ -157,7 +157,8 @@ impl Directory {
     }
 
     fn index(&self, reference: &str) -> Result<usize, String> {
-        let found = self.by_spelling.get(&folded(reference)).map_or(&[][..], |found| found);
+        let found = self.by_spelling.get(&folded(reference)).cloned();
+        let found = &found.unwrap_or_else(|| self.without_method(reference))[..];
         // Two counters of the app's may differ only in letter case.
         let is_exact =
             |index: &&usize| self.entries[**index].spellings.iter().any(|it| it == reference);
@@ -169,6 +170,17 @@ impl Directory {
                 Err(format!("\"{reference}\" could be {}", Vec::from_iter(names).join(" or ")))
             }
         }
+    }
+
+    /// `Renderer load` stands for `Renderer load (fdinfo)`, so that one file suits several boards.
+    fn without_method(&self, reference: &str) -> Vec<usize> {
+        let start = folded(reference) + " (";
+        let fits = |entry: &Entry| {
+            entry.branch < Branch::User
+                && entry.name.contains(" load (")
+                && entry.spellings.iter().any(|it| folded(it).starts_with(&start))
+        };
+        (0..self.entries.len()).filter(|index| fits(&self.entries[*index])).collect()
     }
 
     pub fn find(&self, reference: &str) -> Result<&Entry, String> {
@@ -202,5 +214,29 @@ impl Entry {
     pub fn title(&self, catalog: &Catalog) -> String {
         let is_partial = self.formula.as_ref().is_ok_and(|formula| formula.is_partial(catalog));
         format!("{}{}", self.name, if is_partial { " (partial)" } else { "" })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::analysis::SeriesStore;
+    use crate::model::{Catalog, CounterInfo, Definition, Engine};
+
+    #[test]
+    fn a_loads_method_may_be_left_out_unless_two_give_it() {
+        let mut catalog = Catalog::default();
+        let loads =
+            [(Engine::Renderer, "fdinfo"), (Engine::Tiler, "fdinfo"), (Engine::Tiler, "ftrace")];
+        for (id, (engine, method)) in (0..).zip(loads) {
+            let info = CounterInfo::load(method, engine, method, "");
+            catalog.apply(&Definition::Counter(Counter { id, device: None, info, absent: None }));
+        }
+        let timeline = Timeline { catalog: &catalog, series: &SeriesStore::default(), end_ns: 0 };
+        let directory = Directory::new(timeline, &[]);
+        let name = |reference| directory.find(reference).map(|it| it.name.clone());
+        assert_eq!(name("system/renderer load").unwrap(), "Renderer load (fdinfo)");
+        assert!(name("Tiler load").unwrap_err().contains("could be system/Tiler load (fdinfo) or"));
+        assert!(name("Renderer").unwrap_err().contains("no counter is named"));
     }
 }
