@@ -92,7 +92,8 @@ fn inspected_draws(overlay: &mut Overlay, target: Target, loader: Loader) {
     for (what, costs_ns) in
         [("A draw, as the mean at 60 FPS", on_ns), ("A draw in an inspected frame", always_ns)]
     {
-        let (ratio, ns, off_ns) = (ratio_text(costs_ns, off_ns), mean(costs_ns), mean(off_ns));
+        let (rounds, ns, off_ns) = (ratio_text(costs_ns, off_ns), mean(costs_ns), mean(off_ns));
+        let ratio = format!("{:.2}; by round, {rounds}", ns / off_ns);
         println!("| {what} | {ns:.0} ns | with passes=off, {off_ns:.0} ns | {ratio} |");
     }
 }

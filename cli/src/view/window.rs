@@ -27,8 +27,12 @@ const FASTEST_REDRAW: Duration = Duration::from_millis(12);
 const DESKTOP_SCALE: f32 = 1.25;
 
 pub fn run(viewer: Viewer, title: &str, connection: Option<Connection>) -> Result<()> {
-    let events = EventLoop::new()
-        .context("cannot open the display; `report`, `export` and `top` need none")?;
+    let events = EventLoop::new().map_err(|error| {
+        // winit starts with the place in its own source.
+        let cause = error.to_string();
+        let cause = cause.split_once(": ").map_or(&*cause, |it| it.1);
+        anyhow::anyhow!("cannot open the display; `report`, `export` and `top` need none: {cause}")
+    })?;
     let proxy = events.create_proxy();
     let live = connection.map(|it| it.start(move || _ = proxy.send_event(())));
     let (title, now) = (format!("{title} - Tilescope"), Instant::now());

@@ -55,6 +55,9 @@ fn permitted(key: &str, value: &str, peer: &Peer) -> Result<Setting, String> {
         Peer::Network { .. } => Reach::Network,
     };
     match (setting, peer) {
+        (setting, _) if setting.key_and_reach().1 < Reach::Owner => {
+            Err(format!("{} cannot be set by a client; start the app with it", key.trim()))
+        }
         (setting, _) if setting.key_and_reach().1 < needed => {
             Err(format!("{} cannot be set over this connection", key.trim()))
         }

@@ -86,6 +86,10 @@ impl Ftrace {
             _ if context.config.ftrace => Instance::create(&context).and_then(served),
             _ => Err(off),
         };
+        if let (true, Err((why, remedy))) = (context.config.ftrace, &instance) {
+            let parting = if remedy.is_empty() { "" } else { "; " };
+            crate::diagnostics::warn(format_args!("no kernel trace: {why}{parting}{remedy}"));
+        }
         Self {
             gpus,
             has_kernel_pids: context.has_kernel_pids(),
