@@ -18,6 +18,8 @@ use crate::model::{
 const FULL_ITEMS: usize = 50_000;
 /// One drain of every ring can add far more, so this is the hard limit for each kind of item.
 const MAX_ITEMS: usize = 200_000;
+/// A block arrives after those inside it, so a flood of them must leave it room.
+const SPANS_KEPT_FOR_OUTERMOST: usize = 10_000;
 const MAX_USER_COUNTERS: usize = 512;
 /// The last slots are left for the counters that a consumer works out from frames.
 const COUNTER_SLOTS: usize = MAX_COUNTERS - 16;
@@ -91,9 +93,11 @@ impl BatchBuilder {
 
     #[inline]
     pub fn span(&mut self, span: Span) {
+        let taken =
+            self.batch.spans.len() + if span.depth > 0 { SPANS_KEPT_FOR_OUTERMOST } else { 0 };
         // One with no name has been counted as lost already.
-        let is_counted = span.name == OVERFLOW_NAME && self.batch.spans.len() >= MAX_ITEMS;
-        if !is_counted && self.has_room(self.batch.spans.len()) {
+        let is_counted = span.name == OVERFLOW_NAME && taken >= MAX_ITEMS;
+        if !is_counted && self.has_room(taken) {
             self.batch.spans.push(span);
         }
     }
@@ -293,5 +297,18 @@ mod tests {
         let kept = batch.spans.iter().filter(|span| span.name != OVERFLOW_NAME).count();
         let lost: u64 = batch.events.iter().map(|loss| loss.count).sum();
         assert_eq!((kept, lost as usize), (MAX_NAMES - 1, BLOCKS - kept));
+    }
+
+    #[test]
+    fn an_outermost_block_outlasts_a_flood_inside_it() {
+        let mut builder = BatchBuilder::new(0);
+        let (inner, outer) = (builder.name(b"inner"), builder.name(b"outer"));
+        (0..MAX_ITEMS)
+            .for_each(|_| builder.span(Span { name: inner, depth: 1, ..Span::default() }));
+        builder.span(Span { name: outer, ..Span::default() });
+        let batch = builder.finish(1);
+        let lost: u64 = batch.events.iter().map(|loss| loss.count).sum();
+        assert_eq!(batch.spans.iter().filter(|span| span.name == outer).count(), 1);
+        assert_eq!(batch.spans.len() + lost as usize, MAX_ITEMS + 1);
     }
 }
