@@ -6,13 +6,18 @@ use tilescope_testkit::{Tree, output_of};
 
 fn main() {
     println!("| Scene | `bound` | Evidence | Main hitch |\n|---|---|---|---|");
-    for (scene, frames) in [("fill", "100"), ("geometry", "100"), ("cpu", "100"), ("hitch", "500")]
+    let flat_out: &[&str] = &["--frames", "100"];
+    // Hitches come by the clock, so a fast machine must not finish before them.
+    let paced: &[&str] = &["--frames", "500", "--fps", "60"];
+    for (scene, length) in
+        [("fill", flat_out), ("geometry", flat_out), ("cpu", flat_out), ("hitch", paced)]
     {
         let tree = Tree::new();
         let path = tree.path().join("summary.json");
         output_of(
             Command::new(env!("CARGO_BIN_EXE_tilescope-demo"))
-                .args(["--headless", "--scene", scene, "--frames", frames])
+                .args(["--headless", "--scene", scene])
+                .args(length)
                 .env("TILESCOPE", format!("summary={}", path.display())),
         );
         let summary: serde_json::Value =
