@@ -6,6 +6,7 @@ use tilescope_sampler::analysis::Analysis;
 use tilescope_sampler::clock::MILLISECOND_NS;
 use tilescope_sampler::model::{Batch, Frame, Span};
 use tilescope_sampler::os;
+use tilescope_testkit::{shuffled_rounds, spread_text};
 
 const BLOCKS_A_FRAME: u64 = 1000;
 const FRAME_NS: u64 = 16_666_667;
@@ -26,21 +27,26 @@ fn batch(start_ns: u64, names: u64, extra_ns: u64) -> Batch {
     batch
 }
 
+/// Over five minutes of frames, with a hitch each second if it has a length.
+fn core_pct((names, hitch_ms): (u64, u64)) -> f64 {
+    let (mut analysis, mut cpu_ns) = (Analysis::default(), 0);
+    for index in 0..3000 {
+        let extra_ns = if index % 10 == 9 { hitch_ms * MILLISECOND_NS } else { 0 };
+        let batch = batch(analysis.now_ns, names, extra_ns);
+        let start_ns = os::thread_cpu_ns();
+        analysis.push(&batch);
+        black_box(analysis.all_figures().of(None));
+        cpu_ns += os::thread_cpu_ns() - start_ns;
+    }
+    assert_eq!(analysis.all_figures().of(None).hitches.is_empty(), hitch_ms == 0);
+    100.0 * cpu_ns as f64 / analysis.now_ns as f64
+}
+
 fn main() {
-    println!("| Analysis of 1,000 blocks a frame at 60 FPS | Share of a core |\n|---|---:|");
-    for (names, hitch_ms) in [(20, 0), (20, 100), (1000, 100)] {
-        let (mut analysis, mut cpu_ns) = (Analysis::default(), 0);
-        for index in 0..3000 {
-            let extra_ns = if index % 10 == 9 { hitch_ms * MILLISECOND_NS } else { 0 };
-            let batch = batch(analysis.now_ns, names, extra_ns);
-            let start_ns = os::thread_cpu_ns();
-            analysis.push(&batch);
-            black_box(analysis.all_figures().of(None));
-            cpu_ns += os::thread_cpu_ns() - start_ns;
-        }
-        let hitches: u64 =
-            analysis.all_figures().of(None).hitches.iter().map(|group| group.count).sum();
-        let pct = 100.0 * cpu_ns as f64 / analysis.now_ns as f64;
-        println!("| {names} names, {hitches} hitches in 5 minutes | {pct:.2} % |");
+    const CASES: [(u64, u64); 3] = [(20, 0), (20, 100), (1000, 100)];
+    let rounds: [_; CASES.len()] = shuffled_rounds(5, |case| core_pct(CASES[case]));
+    println!("| Analysis of 1,000 blocks a frame at 60 FPS | % of a core |\n|---|---:|");
+    for ((names, hitch_ms), pcts) in CASES.into_iter().zip(rounds) {
+        println!("| {names} names, {hitch_ms} ms of hitch a second | {} |", spread_text(pcts));
     }
 }
