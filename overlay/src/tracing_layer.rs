@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::fmt::{self, Debug, Display};
 
+use tilescope_sampler::model::MAX_DEPTH;
 use tilescope_sampler::{COMPILED_IN, recording};
 use tracing::field::Field;
 use tracing::span::Id;
@@ -11,7 +12,7 @@ use tracing_subscriber::layer::{Context, Layer};
 use tracing_subscriber::registry::LookupSpan;
 
 /// Well past the depth at which blocks are counted as lost. Only leaked guards get here.
-const MAX_ENTERED: usize = 4 * recording::MAX_DEPTH as usize;
+const MAX_ENTERED: usize = 4 * MAX_DEPTH as usize;
 
 thread_local! {
     /// The spans that this thread is in, outermost first.

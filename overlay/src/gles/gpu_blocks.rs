@@ -2,7 +2,8 @@
 
 use std::collections::VecDeque;
 
-use tilescope_sampler::recording::{self, MAX_DEPTH};
+use tilescope_sampler::model::MAX_DEPTH;
+use tilescope_sampler::recording;
 use tilescope_sampler::{clock, warn_once};
 
 use super::context::Gl;

@@ -10,16 +10,16 @@ use foldhash::HashMap;
 use self::ids::Ids;
 use crate::model::{
     Activity, Batch, Catalog, Counter, CounterId, CounterInfo, Definition, Device, DeviceId, Event,
-    Frame, MAX_COUNTERS, MAX_NAMES, Mark, NameId, Reading, Report, Role, Sample, Span,
-    TOO_MANY_NAMES, Table, Text, ThreadSample, WHOLE,
+    Frame, MAX_COUNTERS, MAX_DEPTH, MAX_NAMES, Mark, NameId, Reading, Report, Role, Sample, Span,
+    SpanKind, TOO_MANY_NAMES, Table, Text, ThreadSample, WHOLE,
 };
 
 /// A batch with this many items is closed before its period ends.
 const FULL_ITEMS: usize = 50_000;
-/// One drain of every ring can add far more, so this is the hard limit for each kind of item.
+/// One drain of every ring can add far more, so this is the limit for each kind of item.
 const MAX_ITEMS: usize = 200_000;
-/// A block arrives after those inside it, so a flood of them must leave it room.
-const SPANS_KEPT_FOR_OUTERMOST: usize = 10_000;
+/// A block arrives after all that is inside it, so each level has more room than the one within.
+const EXTRA_BLOCKS_A_LEVEL: usize = 100;
 const MAX_USER_COUNTERS: usize = 512;
 /// The last slots are left for the counters that a consumer works out from frames.
 const COUNTER_SLOTS: usize = MAX_COUNTERS - 16;
@@ -93,8 +93,12 @@ impl BatchBuilder {
 
     #[inline]
     pub fn span(&mut self, span: Span) {
-        let taken =
-            self.batch.spans.len() + if span.depth > 0 { SPANS_KEPT_FOR_OUTERMOST } else { 0 };
+        let levels_within = match span.kind {
+            SpanKind::Block | SpanKind::GpuBlock => MAX_DEPTH.saturating_sub(span.depth.into()),
+            _ => 0,
+        };
+        let extra = levels_within as usize * EXTRA_BLOCKS_A_LEVEL;
+        let taken = self.batch.spans.len().saturating_sub(extra);
         // One with no name has been counted as lost already.
         let is_counted = span.name == OVERFLOW_NAME && taken >= MAX_ITEMS;
         if !is_counted && self.has_room(taken) {
@@ -287,7 +291,7 @@ mod tests {
 
     #[test]
     fn a_block_with_no_room_for_its_name_or_itself_is_one_loss() {
-        const BLOCKS: usize = MAX_ITEMS + 1000;
+        const BLOCKS: usize = MAX_ITEMS + 10_000;
         let mut builder = BatchBuilder::new(0);
         for number in 0..BLOCKS {
             let name = builder.name(format!("n{number}").as_bytes());
@@ -300,15 +304,26 @@ mod tests {
     }
 
     #[test]
-    fn an_outermost_block_outlasts_a_flood_inside_it() {
-        let mut builder = BatchBuilder::new(0);
-        let (inner, outer) = (builder.name(b"inner"), builder.name(b"outer"));
-        (0..MAX_ITEMS)
-            .for_each(|_| builder.span(Span { name: inner, depth: 1, ..Span::default() }));
-        builder.span(Span { name: outer, ..Span::default() });
-        let batch = builder.finish(1);
-        let lost: u64 = batch.events.iter().map(|loss| loss.count).sum();
-        assert_eq!(batch.spans.iter().filter(|span| span.name == outer).count(), 1);
-        assert_eq!(batch.spans.len() + lost as usize, MAX_ITEMS + 1);
+    fn every_block_around_a_flood_is_kept() {
+        const FLOOD: usize = MAX_ITEMS + 20_000;
+        let deepest = MAX_DEPTH as u8 - 1;
+        for (kind, depth) in
+            [(SpanKind::Block, 1), (SpanKind::Block, deepest), (SpanKind::GpuBlock, 2)]
+        {
+            let mut builder = BatchBuilder::new(0);
+            let (inner, outer) = (builder.name(b"inner"), builder.name(b"outer"));
+            let block = Span { name: inner, kind, depth, ..Span::default() };
+            // A GL call has no depth, wherever it is made.
+            let call = Span { kind: SpanKind::Draw, depth: 0, ..block };
+            [block, call].into_iter().cycle().take(FLOOD).for_each(|span| builder.span(span));
+            (0..depth).rev().for_each(|depth| builder.span(Span { name: outer, depth, ..block }));
+
+            let batch = builder.finish(1);
+            let lost: u64 = batch.events.iter().map(|loss| loss.count).sum();
+            let around = batch.spans.iter().filter(|span| span.name == outer).count();
+            assert_eq!(around, usize::from(depth), "{kind:?} at {depth}");
+            assert_eq!(batch.spans.len() + lost as usize, FLOOD + around);
+            assert!(batch.spans.len() >= MAX_ITEMS && lost > 0);
+        }
     }
 }

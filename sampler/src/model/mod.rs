@@ -40,6 +40,9 @@ pub type NameId = u32;
 /// Longer names and marks are cut.
 pub const MAX_TEXT_BYTES: usize = 200;
 
+/// Deeper blocks are lost. A thread keeps one bit for each open block.
+pub const MAX_DEPTH: u32 = u64::BITS;
+
 /// The `pid` of a figure that is about the whole device or machine.
 pub const WHOLE: u32 = 0;
 

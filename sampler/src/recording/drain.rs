@@ -3,12 +3,12 @@
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use super::pool::{self, LOST, MAX_DEPTH, RING_WORDS, RINGS, SLOTS};
+use super::pool::{self, LOST, RING_WORDS, RINGS, SLOTS};
 use super::ring::Unread;
 use super::wire::{self, tag};
 use crate::builder::{BatchBuilder, OVERFLOW_NAME};
 use crate::clock::TickMap;
-use crate::model::{Definition, Mark, NameId, RenderTarget, Span, SpanKind};
+use crate::model::{Definition, MAX_DEPTH, Mark, NameId, RenderTarget, Span, SpanKind};
 
 /// What has been read of one ring so far.
 #[derive(Default)]

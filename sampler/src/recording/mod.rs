@@ -21,8 +21,8 @@ pub(crate) use gate::set_sampling;
 pub use gate::{
     GATE, has_been_off, is_recording, is_sampling, may_skip_blocks, set_in_trials, set_recording,
 };
+pub use pool::MAX_THREADS;
 use pool::{LOCAL, SPARE_AFTER_FRAME, SPARE_AFTER_OTHERS};
-pub use pool::{MAX_DEPTH, MAX_THREADS};
 pub(crate) use pulse::{Beat, beats, latest_beat};
 pub use wire::is_ascii;
 use wire::{MAX_UNIT_BYTES, tag};

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use super::ring::{self, Ring, Writer};
 use super::wire::{self, tag};
 use super::{alarm, gate};
-use crate::model::MAX_TEXT_BYTES;
+use crate::model::{MAX_DEPTH, MAX_TEXT_BYTES};
 use crate::{clock, os, pvrtune};
 
 pub const MAX_THREADS: usize = 128;
@@ -17,7 +17,6 @@ const PRESENTERS: usize = 16;
 /// A thread whose ring is full goes on in another. This many full ones may wait for the sampler.
 const MAX_LEFT: usize = 16;
 pub(super) const RINGS: usize = MAX_THREADS + PRESENTERS + MAX_LEFT;
-pub const MAX_DEPTH: u32 = u64::BITS;
 pub(super) const RING_WORDS: usize = 1 << 16;
 
 /// Room that each kind of event leaves free: a block can always end and a ring be left, and a flood of blocks does
