@@ -32,12 +32,11 @@ pub fn wait(tid: u32) -> io::Result<Option<Wait>> {
     Ok(Wait::parse(&read(tid, "syscall")?))
 }
 
-pub fn status(tid: u32, key: &str) -> Option<String> {
-    let text = read(tid, "status").ok()?;
-    text.lines().find_map(|line| Some(line.strip_prefix(key)?.strip_prefix(':')?.trim().into()))
+pub fn field<'a>(status: &'a str, key: &str) -> Option<&'a str> {
+    status.lines().find_map(|line| Some(line.strip_prefix(key)?.strip_prefix(':')?.trim()))
 }
 
 /// How often it has gone to sleep.
 pub fn sleeps(tid: u32) -> Option<u64> {
-    status(tid, "voluntary_ctxt_switches")?.parse().ok()
+    field(&read(tid, "status").ok()?, "voluntary_ctxt_switches")?.parse().ok()
 }

@@ -8,6 +8,7 @@ use std::ffi::{c_int, c_void};
 use std::os::fd::{AsRawFd as _, BorrowedFd};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicI32, AtomicU8};
+use std::time::Duration;
 
 use crate::os;
 use crate::signals::SignalHandler;
@@ -16,6 +17,9 @@ use crate::stacks::{Snapshot, task};
 
 /// It is ignored by default, so one that comes after our handler has gone does nothing.
 const SIGNAL: c_int = libc::SIGURG;
+
+/// A signal that has not come after this long has been taken by the app, or dropped by the kernel.
+const MAX_DELIVERY_MS: u32 = 250;
 
 const IDLE: u8 = 0;
 const WANTED: u8 = 1;
@@ -79,9 +83,17 @@ pub struct Timer {
     has_looked: bool,
 }
 
+/// Whether the signal is in each of these sets of a thread's, at one moment, or the thread has ended.
+fn is_in_sets(tid: u32, sets: &[&str]) -> bool {
+    let status = task::read(tid, "status").unwrap_or_default();
+    sets.iter().all(|set| {
+        let mask = task::field(&status, set).and_then(|hex| u64::from_str_radix(hex, 16).ok());
+        mask.is_none_or(|mask| mask >> (SIGNAL - 1) & 1 == 1)
+    })
+}
+
 pub fn is_blocked_in(tid: u32) -> bool {
-    let mask = task::status(tid, "SigBlk").and_then(|hex| u64::from_str_radix(&hex, 16).ok());
-    mask.is_none_or(|mask| mask >> (SIGNAL - 1) & 1 == 1)
+    is_in_sets(tid, &["SigBlk"])
 }
 
 impl Timer {
@@ -111,7 +123,8 @@ impl Timer {
                 let (&[pc, sp, fp, lr, copied], stack) =
                     unsafe { (&*MAILBOX.words.get(), &*MAILBOX.stack.get()) };
                 MAILBOX.state.store(IDLE, Release);
-                Some(Snapshot {
+                // Before the first look, it can only be one that an earlier timer left.
+                self.has_looked.then(|| Snapshot {
                     pc,
                     sp,
                     others: Some([fp, lr]),
@@ -127,19 +140,43 @@ impl Timer {
         {
             MAILBOX.memory.store(file.as_raw_fd(), Relaxed);
             MAILBOX.state.store(WANTED, Release);
-            // SAFETY: the struct is valid. A time that is still to come cannot fire within this call.
-            unsafe {
-                let mut once: libc::itimerspec = std::mem::zeroed();
-                once.it_value.tv_nsec = 1_000_000;
-                libc::syscall(libc::SYS_timer_settime, self.id, 0, &once, 0usize);
-            }
+            self.set(1_000_000);
         }
         snapshot
+    }
+
+    /// 0 stops it. Returns whether it had still to fire.
+    fn set(&self, cpu_ns: i32) -> bool {
+        // SAFETY: both structs are valid. A time that is still to come cannot fire within this call.
+        unsafe {
+            let [mut once, mut before]: [libc::itimerspec; 2] = std::mem::zeroed();
+            once.it_value.tv_nsec = cpu_ns.into();
+            libc::syscall(libc::SYS_timer_settime, self.id, 0, &once, &mut before);
+            before.it_value.tv_nsec != 0
+        }
+    }
+
+    /// qemu-user looks a handler up twice as it delivers a signal, and jumps to address 0 if that
+    /// is removed in between. A signal that the thread holds back is not waited for: removing the
+    /// handler discards it, before it can cut a call short.
+    fn await_delivery(&self) {
+        for _ in 0..MAX_DELIVERY_MS {
+            if MAILBOX.state.load(Relaxed) != WANTED
+                || !self.handler.is_in_place()
+                || is_in_sets(self.tid, &["SigPnd", "SigBlk"])
+            {
+                return;
+            }
+            std::thread::sleep(Duration::from_millis(1));
+        }
     }
 }
 
 impl Drop for Timer {
     fn drop(&mut self) {
+        if !self.set(0) {
+            self.await_delivery();
+        }
         // SAFETY: the timer is ours.
         unsafe { libc::syscall(libc::SYS_timer_delete, self.id) };
         let _ = MAILBOX.state.try_update(Relaxed, Relaxed, |it| (it != WRITING).then_some(IDLE));
@@ -148,9 +185,76 @@ impl Drop for Timer {
 
 #[cfg(test)]
 mod tests {
+    use std::hint::black_box;
+    use std::sync::atomic::AtomicBool;
+    use std::sync::{Mutex, mpsc};
+
+    use super::*;
+
+    /// The handler and the mailbox are the whole process's.
+    static TURN: Mutex<()> = Mutex::new(());
+
+    fn has_fired(timer: &Timer) -> bool {
+        // SAFETY: all zeroes is a valid struct for the kernel to fill.
+        unsafe {
+            let mut left: libc::itimerspec = std::mem::zeroed();
+            libc::syscall(libc::SYS_timer_gettime, timer.id, &mut left);
+            left.it_value.tv_nsec == 0
+        }
+    }
+
+    /// Drops a busy thread's timer, about `steps` instructions after it has fired.
+    fn drop_after_firing(steps: u32, memory: &Memory) -> Result<(), &'static str> {
+        let (is_over, (tell_tid, tid)) = (AtomicBool::new(false), mpsc::channel());
+        std::thread::scope(|scope| {
+            scope.spawn(|| {
+                tell_tid.send(os::thread_id()).unwrap();
+                while !is_over.load(Relaxed) {}
+            });
+            let dropped = Timer::follow(tid.recv().unwrap()).map(|mut timer| {
+                timer.take(memory);
+                timer.take(memory);
+                while !has_fired(&timer) {}
+                (0..steps).for_each(|step| _ = black_box(step));
+            });
+            is_over.store(true, Relaxed);
+            dropped
+        })
+    }
+
+    /// Only under qemu-user can this crash. Each round also needs the last one's handler gone.
+    #[test]
+    fn the_handler_can_be_removed_at_any_moment_of_a_delivery() {
+        let (_turn, memory) = (TURN.lock(), Memory::open().unwrap());
+        for round in 0..400 {
+            assert_eq!(drop_after_firing(round % 100 * 10, &memory), Ok(()));
+        }
+    }
+
+    #[test]
+    fn a_signal_that_the_thread_holds_back_goes_with_the_timer() {
+        let (_turn, tid) = (TURN.lock(), os::thread_id());
+        crate::signals::with_all_blocked(|| {
+            let timer = Timer::follow(tid).unwrap();
+            MAILBOX.state.store(WANTED, Release);
+            timer.set(1);
+            while !has_fired(&timer) {}
+            assert!(is_in_sets(tid, &["SigPnd", "SigBlk"]));
+            drop(timer);
+            assert!(!is_in_sets(tid, &["SigPnd"]));
+        });
+    }
+
+    #[test]
+    fn a_stack_that_came_too_late_for_one_timer_is_not_the_next_ones() {
+        let (_turn, memory) = (TURN.lock(), Memory::open().unwrap());
+        MAILBOX.state.store(READY, Release);
+        assert!(Timer::follow(os::thread_id()).unwrap().take(&memory).is_none());
+    }
+
     #[test]
     fn only_kernels_that_are_known_to_be_safe_get_a_signal() {
         let releases = ["4.19.0-1", "5.4.70-imx", "6.1.0-18-arm64", "7.0", ""];
-        assert_eq!(releases.map(super::is_safe_on), [false, false, true, true, false]);
+        assert_eq!(releases.map(is_safe_on), [false, false, true, true, false]);
     }
 }
