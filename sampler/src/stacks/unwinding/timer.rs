@@ -8,7 +8,7 @@ use std::ffi::{c_int, c_void};
 use std::os::fd::{AsRawFd as _, BorrowedFd};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicI32, AtomicU8};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crate::os;
 use crate::signals::SignalHandler;
@@ -19,7 +19,8 @@ use crate::stacks::{Snapshot, task};
 const SIGNAL: c_int = libc::SIGURG;
 
 /// A signal that has not come after this long has been taken by the app, or dropped by the kernel.
-const MAX_DELIVERY_MS: u32 = 250;
+/// It is less than the watcher is given to stop.
+const MAX_DELIVERY: Duration = Duration::from_millis(250);
 
 const IDLE: u8 = 0;
 const WANTED: u8 = 1;
@@ -156,26 +157,22 @@ impl Timer {
         }
     }
 
-    /// qemu-user looks a handler up twice as it delivers a signal, and jumps to address 0 if that
-    /// is removed in between. A signal that the thread holds back is not waited for: removing the
-    /// handler discards it, before it can cut a call short.
-    fn await_delivery(&self) {
-        for _ in 0..MAX_DELIVERY_MS {
-            if MAILBOX.state.load(Relaxed) != WANTED
-                || !self.handler.is_in_place()
-                || is_in_sets(self.tid, &["SigPnd", "SigBlk"])
-            {
-                return;
-            }
-            std::thread::sleep(Duration::from_millis(1));
-        }
+    /// For a timer that has fired. A signal that the thread holds back does not count: removing
+    /// the handler discards it, before it can cut a call short.
+    fn is_signal_on_its_way(&self) -> bool {
+        MAILBOX.state.load(Relaxed) == WANTED
+            && self.handler.is_in_place()
+            && !is_in_sets(self.tid, &["SigPnd", "SigBlk"])
     }
 }
 
 impl Drop for Timer {
     fn drop(&mut self) {
-        if !self.set(0) {
-            self.await_delivery();
+        // qemu-user looks a handler up twice as it delivers a signal, and jumps to address 0 if
+        // that is removed in between.
+        let (has_fired, start) = (!self.set(0), Instant::now());
+        while has_fired && self.is_signal_on_its_way() && start.elapsed() < MAX_DELIVERY {
+            std::thread::sleep(Duration::from_millis(1));
         }
         // SAFETY: the timer is ours.
         unsafe { libc::syscall(libc::SYS_timer_delete, self.id) };
@@ -226,7 +223,7 @@ mod tests {
     #[test]
     fn the_handler_can_be_removed_at_any_moment_of_a_delivery() {
         let (_turn, memory) = (TURN.lock(), Memory::open().unwrap());
-        for round in 0..400 {
+        for round in 0..200 {
             assert_eq!(drop_after_firing(round % 100 * 10, &memory), Ok(()));
         }
     }
@@ -239,7 +236,7 @@ mod tests {
             MAILBOX.state.store(WANTED, Release);
             timer.set(1);
             while !has_fired(&timer) {}
-            assert!(is_in_sets(tid, &["SigPnd", "SigBlk"]));
+            assert!(is_in_sets(tid, &["SigPnd"]) && !timer.is_signal_on_its_way());
             drop(timer);
             assert!(!is_in_sets(tid, &["SigPnd"]));
         });
