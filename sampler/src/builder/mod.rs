@@ -20,6 +20,8 @@ const FULL_ITEMS: usize = 50_000;
 const MAX_ITEMS: usize = 200_000;
 /// A block arrives after all that is inside it, so each level has more room than the one within.
 const EXTRA_BLOCKS_A_LEVEL: usize = 100;
+/// More for the outermost level, as a flood may lie in thousands of jobs. It halves with each level.
+const EXTRA_OUTERMOST_BLOCKS: usize = 20_000;
 const MAX_USER_COUNTERS: usize = 512;
 /// The last slots are left for the counters that a consumer works out from frames.
 const COUNTER_SLOTS: usize = MAX_COUNTERS - 16;
@@ -93,11 +95,14 @@ impl BatchBuilder {
 
     #[inline]
     pub fn span(&mut self, span: Span) {
-        let levels_within = match span.kind {
-            SpanKind::Block | SpanKind::GpuBlock => MAX_DEPTH.saturating_sub(span.depth.into()),
+        let depth = u32::from(span.depth);
+        let extra = match span.kind {
+            SpanKind::Block | SpanKind::GpuBlock => {
+                MAX_DEPTH.saturating_sub(depth) as usize * EXTRA_BLOCKS_A_LEVEL
+                    + EXTRA_OUTERMOST_BLOCKS.unbounded_shr(depth)
+            }
             _ => 0,
         };
-        let extra = levels_within as usize * EXTRA_BLOCKS_A_LEVEL;
         let taken = self.batch.spans.len().saturating_sub(extra);
         // One with no name has been counted as lost already.
         let is_counted = span.name == OVERFLOW_NAME && taken >= MAX_ITEMS;
@@ -291,7 +296,7 @@ mod tests {
 
     #[test]
     fn a_block_with_no_room_for_its_name_or_itself_is_one_loss() {
-        const BLOCKS: usize = MAX_ITEMS + 10_000;
+        const BLOCKS: usize = MAX_ITEMS + 30_000;
         let mut builder = BatchBuilder::new(0);
         for number in 0..BLOCKS {
             let name = builder.name(format!("n{number}").as_bytes());
@@ -304,8 +309,23 @@ mod tests {
     }
 
     #[test]
+    fn thousands_of_jobs_outlast_a_flood_that_is_spread_over_them() {
+        for (depth, jobs) in [(0, 10_000), (1, 5_000)] {
+            let mut builder = BatchBuilder::new(0);
+            let job = Span { name: builder.name(b"job"), depth, ..Span::default() };
+            let step = Span { name: builder.name(b"step"), depth: depth + 1, ..job };
+            for _ in 0..jobs {
+                (0..100).for_each(|_| builder.span(step));
+                builder.span(job);
+            }
+            let spans = builder.finish(1).spans;
+            assert_eq!(spans.iter().filter(|span| span.name == job.name).count(), jobs);
+        }
+    }
+
+    #[test]
     fn every_block_around_a_flood_is_kept() {
-        const FLOOD: usize = MAX_ITEMS + 20_000;
+        const FLOOD: usize = MAX_ITEMS + 40_000;
         let deepest = MAX_DEPTH as u8 - 1;
         for (kind, depth) in
             [(SpanKind::Block, 1), (SpanKind::Block, deepest), (SpanKind::GpuBlock, 2)]

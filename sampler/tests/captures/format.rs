@@ -69,7 +69,7 @@ fn every_field_and_kind_survives() {
 #[test]
 fn the_largest_batch_that_the_sampler_makes_fits_a_message() {
     let mut batch = sample::batch(0);
-    batch.spans = vec![batch.spans[0]; 206_400];
+    batch.spans = vec![batch.spans[0]; 226_400];
     batch.frames = vec![batch.frames[0]; 200_000];
     batch.marks = vec![Mark { time_ns: 1, tid: 1, text: "m".repeat(MAX_TEXT_BYTES) }; 20_000];
     assert!(round_trip(&batch) == batch);
