@@ -111,6 +111,33 @@ fn gates_know_which_way_is_worse_and_never_pass_what_they_cannot_find() {
 }
 
 #[test]
+fn a_list_that_is_cut_says_so() {
+    let tree = Tree::new();
+    for (side, names, count) in [("before", 0..120, 1000), ("after", 0..170, 2000)] {
+        for run in 0..6 {
+            Run::new(count + run, [10.0; 100]).write(&tree, "a.tsc");
+            let mut report = json(&stdout(tree.path(), "report a.tsc --json"));
+            let block = |name| {
+                let mut block = report["blocks"][0].clone();
+                block["name"] = format!("block{name}").into();
+                block["count"] = (count + run).into();
+                block
+            };
+            report["blocks"] = names.clone().map(block).collect();
+            tree.write(format!("{side}/{run}.json"), report.to_string());
+        }
+    }
+    let (_, text, warnings) = attempt(tree.path(), "compare before after --html a.html");
+    assert!(text.contains("Came  block block120: "), "{text}{warnings}");
+    let page = std::fs::read_to_string(tree.path().join("a.html")).unwrap();
+    for told in [&warnings, &page] {
+        assert!(told.contains("Only 40 of the 50 things that came are listed."), "{told}");
+        assert!(!told.contains("that went"), "{told}");
+    }
+    assert!(page.contains("These are 100 of 120 figures"), "{text}{warnings}");
+}
+
+#[test]
 fn it_names_what_came_and_went_and_the_conditions_that_differ() {
     let tree = Tree::new();
     let [mut before, mut after] = [0, 9].map(|start_s| Run::new(start_s, [10.0; 1000]));

@@ -64,6 +64,11 @@ impl Comparison {
                 None => {}
             }
         }
+        let [came, went] = [("came", 1), ("went", 0)].map(|(verb, side)| {
+            let mut items = turnover::only_in(&sides[side], &sides[1 - side]);
+            warnings.extend(turnover::shorten(&mut items, verb));
+            items
+        });
         let [before, after] = sides.each_ref().map(|side| {
             Vec::from_iter(side.runs.iter().map(|run| RunEntry {
                 file: run.name.clone(),
@@ -80,8 +85,8 @@ impl Comparison {
             confidence_pct: 100.0 * (1.0 - RISK),
             before,
             after,
-            came: turnover::only_in(&sides[1], &sides[0]),
-            went: turnover::only_in(&sides[0], &sides[1]),
+            came,
+            went,
             warnings,
             failures,
             figures,

@@ -42,9 +42,13 @@ pub fn page(comparison: &Comparison, sides: &[Side; 2]) -> Page {
         lines: items.iter().map(ToString::to_string).collect(),
         ..Card::default()
     });
+    let moved = comparison.moved();
+    let cut = (moved.len() > MOST_SHIFTS)
+        .then(|| format!("These are {MOST_SHIFTS} of {} figures; the JSON has all.", moved.len()));
     let mut all = vec![
         Section {
-            shifts: shifts(&comparison.moved()),
+            notes: Vec::from_iter(cut),
+            shifts: shifts(&moved),
             cards: turnover.collect(),
             ..Section::new("What moved")
         },

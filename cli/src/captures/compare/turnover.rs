@@ -91,8 +91,15 @@ pub fn only_in(side: &Side, other: &Side) -> Vec<Item> {
     items.sort_by_key(|it| {
         (!it.is_sure, ["hitch", "advice", "pass", "block"].iter().position(|kind| *kind == it.kind))
     });
-    items.truncate(MOST_LISTED);
     items
+}
+
+/// Shortens a long list, and gives the warning for that.
+pub fn shorten(items: &mut Vec<Item>, verb: &str) -> Option<String> {
+    let count = items.len();
+    items.truncate(MOST_LISTED);
+    (count > MOST_LISTED)
+        .then(|| format!("Only {MOST_LISTED} of the {count} things that {verb} are listed."))
 }
 
 impl std::fmt::Display for Item {
