@@ -29,7 +29,7 @@ pub fn tell(news: News) {
 }
 
 /// Warns of a setting that cannot be carried out.
-pub(crate) fn refuse(why: std::fmt::Arguments<'_>) {
+pub fn refuse(why: std::fmt::Arguments<'_>) {
     crate::diagnostics::warn(why);
     tell(News::SettingRefused);
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use egui::epaint::{Mesh, Primitive};
 use egui::{ClippedPrimitive, ColorImage, ImageData, TexturesDelta};
-use tilescope_sampler::diagnostics;
+use tilescope_sampler::run_watcher;
 
 use super::fonts::Fonts;
 use super::panels::Panels;
@@ -60,7 +60,7 @@ impl Canvas {
     pub fn set_font(&mut self, path: Option<&Path>) {
         let mut fonts = Fonts::of_system();
         if let Some(Err(error)) = path.map(|path| fonts.choose(path)) {
-            diagnostics::warn(format_args!("{error}"));
+            run_watcher::refuse(format_args!("{error}"));
             self.panels.notify(Some(error));
         }
         self.fonts = Arc::new(fonts);

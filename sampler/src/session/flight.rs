@@ -14,7 +14,7 @@ use crate::capture::write_new;
 use crate::clock::SECOND_NS;
 use crate::model::{Batch, Catalog, Event, Span};
 use crate::settings::Config;
-use crate::{diagnostics, os};
+use crate::{os, run_watcher};
 
 const BEFORE_NS: u64 = 3 * SECOND_NS;
 /// Enough for a long hitch, the time before it and the wait for its verdict.
@@ -210,12 +210,12 @@ impl Writer {
             for job in inbox {
                 if let Err(error) = job.run() {
                     let folder = job.folder.display();
-                    diagnostics::warn(format_args!("cannot save a hitch in {folder}: {error}"));
+                    run_watcher::refuse(format_args!("cannot save a hitch in {folder}: {error}"));
                 }
             }
         };
         os::spawn("ts-hitches", work)
-            .inspect_err(|error| diagnostics::warn(format_args!("cannot save a hitch: {error}")))
+            .inspect_err(|error| run_watcher::refuse(format_args!("cannot save a hitch: {error}")))
             .ok()?;
         Some(Self { jobs, finished })
     }

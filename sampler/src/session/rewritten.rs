@@ -8,7 +8,7 @@ use crossbeam_channel::{Receiver, Sender};
 
 use super::PATIENCE;
 use crate::os::Descriptor;
-use crate::{capture, diagnostics, os};
+use crate::{capture, diagnostics, os, run_watcher};
 
 type Text = Box<dyn FnOnce() -> String + Send>;
 
@@ -65,11 +65,11 @@ fn spawn_writer(path: PathBuf, kind: Kind) -> Option<(Sender<Text>, Receiver<()>
                 && !std::mem::replace(&mut has_warned, true)
             {
                 let path = place.path.display();
-                diagnostics::warn(format_args!("cannot write the {what} to {path}: {error}"));
+                run_watcher::refuse(format_args!("cannot write the {what} to {path}: {error}"));
             }
         }
     };
-    let refuse = |error| crate::run_watcher::refuse(format_args!("no {what}: {error}"));
+    let refuse = |error| run_watcher::refuse(format_args!("no {what}: {error}"));
     os::spawn("ts-rewrite", write).map_err(refuse).ok().map(|_| (texts, finished))
 }
 

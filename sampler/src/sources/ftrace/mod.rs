@@ -88,7 +88,7 @@ impl Ftrace {
         };
         if let (true, Err((why, remedy))) = (context.config.ftrace, &instance) {
             let parting = if remedy.is_empty() { "" } else { "; " };
-            crate::diagnostics::warn(format_args!("no kernel trace: {why}{parting}{remedy}"));
+            crate::run_watcher::refuse(format_args!("no kernel trace: {why}{parting}{remedy}"));
         }
         Self {
             gpus,
