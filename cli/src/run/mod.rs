@@ -32,7 +32,7 @@ pub struct Arguments {
     #[arg(long = "set", value_name = "KEY=VALUE", value_parser = list_entry)]
     settings: Vec<String>,
     /// For scripts: stay as the app's parent, and exit with 1 if it showed no frame, or with 2 if a
-    /// setting was refused.
+    /// setting was refused or could not be carried out.
     #[arg(long)]
     strict: bool,
     /// Have Mesa compile each shader afresh and give its statistics, and keep the GLSL.

@@ -107,6 +107,7 @@ fn a_strict_run_fails_without_a_frame_or_with_a_refused_setting() {
         ("", format!("--set record=/dev/null/a.tsc {frames}"), 2),
         ("summary=/dev/null/a.json", frames.clone(), 2),
         ("metrics=/dev/null/a.prom", frames.clone(), 2),
+        ("hitch_dir=/dev/null/a", frames.clone(), 2),
         // The font is read before the HUD is drawn, which this host waits for.
         ("font=/dev/null/a.ttf,pbuffers=on", format!("timeout 120 {} contexts", LIFE.display()), 2),
     ] {

@@ -14,7 +14,7 @@ use crate::capture::write_new;
 use crate::clock::SECOND_NS;
 use crate::model::{Batch, Catalog, Event, Span};
 use crate::settings::Config;
-use crate::{os, run_watcher};
+use crate::{diagnostics, os, run_watcher};
 
 const BEFORE_NS: u64 = 3 * SECOND_NS;
 /// Enough for a long hitch, the time before it and the wait for its verdict.
@@ -63,11 +63,12 @@ impl FlightRecorder {
         analysis: &Analysis,
         config: &Config,
     ) {
-        if config.hitch_dir.is_none() {
+        let Some(folder) = &config.hitch_dir else {
             (self.kept, self.kept_bytes, self.shortest_ns) = (VecDeque::new(), 0, 0);
             return;
-        }
+        };
         if self.kept.is_empty() {
+            self.writer = self.writer.take().or_else(|| Writer::start(folder.clone()));
             self.catalog = catalog.clone();
         }
         self.keep(Arc::clone(batch));
@@ -149,7 +150,7 @@ impl FlightRecorder {
         self.next_allowed_ns =
             hitch.start_ns.saturating_add(config.hitch_interval_s.as_nanos() as u64);
         self.saved_freeze = hitch.is_ongoing.then(|| (hitch.start_ns, job.name.clone()));
-        self.writer = self.writer.take().or_else(Writer::start);
+        self.writer = self.writer.take().or_else(|| Writer::start(job.folder.clone()));
         if self.writer.as_ref().is_some_and(|it| it.jobs.send_timeout(job, patience).is_err()) {
             crate::warn_once!("a hitch was not saved, as the disk is still busy with earlier ones");
         }
@@ -202,15 +203,21 @@ fn define(catalog: &mut Catalog, batch: &Batch) {
 }
 
 impl Writer {
-    fn start() -> Option<Self> {
+    /// It tries the folder at once, so that a wrong one is known before it costs a hitch.
+    fn start(folder: PathBuf) -> Option<Self> {
         let (jobs, inbox) = crossbeam_channel::bounded::<Job>(1);
         let (running, finished) = crossbeam_channel::bounded(0);
         let work = move || {
             let _running = running;
+            let check = |()| Ok(rustix::fs::access(&folder, rustix::fs::Access::WRITE_OK)?);
+            if let Err(error) = fs::create_dir_all(&folder).and_then(check) {
+                let folder = folder.display();
+                run_watcher::refuse(format_args!("cannot save hitches in {folder}: {error}"));
+            }
             for job in inbox {
                 if let Err(error) = job.run() {
                     let folder = job.folder.display();
-                    run_watcher::refuse(format_args!("cannot save a hitch in {folder}: {error}"));
+                    diagnostics::warn(format_args!("cannot save a hitch in {folder}: {error}"));
                 }
             }
         };

@@ -206,7 +206,9 @@ mod tests {
         std::thread::scope(|scope| {
             scope.spawn(|| {
                 tell_tid.send(os::thread_id()).unwrap();
-                while !is_over.load(Relaxed) {}
+                while !is_over.load(Relaxed) {
+                    std::hint::spin_loop();
+                }
             });
             let dropped = Timer::follow(tid.recv().unwrap()).map(|mut timer| {
                 timer.take(memory);
