@@ -61,7 +61,7 @@ complete -c tilescope -n "__fish_tilescope_using_subcommand serve" -l counter-gr
 complete -c tilescope -n "__fish_tilescope_using_subcommand serve" -l ftrace -d 'Also trace each GPU job through the kernel\'s tracefs, which needs root'
 complete -c tilescope -n "__fish_tilescope_using_subcommand serve" -s h -l help -d 'Print help'
 complete -c tilescope -n "__fish_tilescope_using_subcommand run" -l set -d 'A setting. It may be given many times, and overrides the TILESCOPE variable' -r
-complete -c tilescope -n "__fish_tilescope_using_subcommand run" -l strict -d 'For scripts: stay as the app\'s parent, and exit with 1 if it showed no frame, or with 2 if a setting was refused'
+complete -c tilescope -n "__fish_tilescope_using_subcommand run" -l strict -d 'For scripts: stay as the app\'s parent, and exit with 1 if it showed no frame, or with 2 if a setting was refused or could not be carried out'
 complete -c tilescope -n "__fish_tilescope_using_subcommand run" -l shader-statistics -d 'Have Mesa compile each shader afresh and give its statistics, and keep the GLSL'
 complete -c tilescope -n "__fish_tilescope_using_subcommand run" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c tilescope -n "__fish_tilescope_using_subcommand android" -s s -l serial -d 'The device, if adb sees several [default: the ANDROID_SERIAL variable]' -r
