@@ -119,7 +119,8 @@ public final class InContext extends GLSurfaceView implements GLSurfaceView.Rend
             for (long startNs = System.nanoTime(); System.nanoTime() - startNs < 200_000_000; ) {
                 assert new byte[100_000].length > 0;
             }
-            for (int frame = 0; frame < 40; frame++) {
+            // For its first second, a hitch's cause can still change.
+            for (int frame = 0; frame < 150; frame++) {
                 view.renderer.onDrawFrame(null);
                 java.util.concurrent.locks.LockSupport.parkNanos(10_000_000);
             }
