@@ -40,10 +40,8 @@ fn only_sleeping(why: &str, remedy: &'static str) -> SourceState {
 }
 
 fn may_have_filter() -> bool {
-    task::read(crate::os::thread_id(), "status").map_or(true, |text| {
-        text.lines()
-            .any(|line| line.strip_prefix("Seccomp:").is_some_and(|mode| mode.trim() != "0"))
-    })
+    task::read(crate::os::thread_id(), "status")
+        .map_or(true, |text| task::field(&text, "Seccomp").is_some_and(|mode| mode != "0"))
 }
 
 fn choose(mode: Stacks) -> (Way, SourceState) {
