@@ -170,6 +170,12 @@ int main(int count, char **arguments) {
             assert(wait(&status) > 0 && WEXITSTATUS(status) == 7);
         }
         until_hud(it, 1);
+    } else if (strcmp(what, "hitch") == 0) {
+        pbuffer it = pbuffer_open(EGL_NO_CONTEXT);
+        for (int left = 100; left > 0; left--, usleep(10000)) frame(it);
+        // The command is what makes a frame late.
+        assert(system(arguments[2]) == 0);
+        for (int left = 20; left > 0; left--, usleep(10000)) frame(it);
     } else if (strcmp(what, "exec") == 0) {
         open_with_hud(EGL_NO_CONTEXT);
         execl(arguments[0], arguments[0], "fork", (char *)NULL);

@@ -117,3 +117,18 @@ fn a_strict_run_fails_without_a_frame_or_with_a_refused_setting() {
         assert_eq!(output.status.code(), Some(status), "{arguments}: {output:?}");
     }
 }
+
+#[test]
+fn a_strict_run_fails_when_the_hitch_folder_goes_wrong_later() {
+    for (mishap, status) in [("true", 0), ("rm -rf saved; touch saved", 2)] {
+        let folder = tempfile::tempdir().unwrap();
+        let output = shell(&format!(
+            "cd {}; export EGL_PLATFORM=surfaceless TILESCOPE=pbuffers=on,hitch_dir=saved,hitch_min_ms=600
+            ${{RUN% --}} --strict {} hitch '{mishap}; sleep 0.7'",
+            folder.path().display(),
+            LIFE.display()
+        ));
+        let is_lost = text(&output.stderr).contains("cannot save a hitch in");
+        assert_eq!((output.status.code(), is_lost), (Some(status), status == 2), "{output:?}");
+    }
+}

@@ -7,6 +7,7 @@ use std::time::Duration;
 use std::{fs, io};
 
 use crossbeam_channel::{Receiver, Sender};
+use rustix::fs::{Access, access};
 
 use super::PATIENCE;
 use crate::analysis::{Analysis, Cause, Hitch, cause_key};
@@ -14,7 +15,7 @@ use crate::capture::write_new;
 use crate::clock::SECOND_NS;
 use crate::model::{Batch, Catalog, Event, Span};
 use crate::settings::Config;
-use crate::{diagnostics, os, run_watcher};
+use crate::{os, run_watcher};
 
 const BEFORE_NS: u64 = 3 * SECOND_NS;
 /// Enough for a long hitch, the time before it and the wait for its verdict.
@@ -209,7 +210,7 @@ impl Writer {
         let (running, finished) = crossbeam_channel::bounded(0);
         let work = move || {
             let _running = running;
-            let check = |()| Ok(rustix::fs::access(&folder, rustix::fs::Access::WRITE_OK)?);
+            let check = |()| Ok(access(&folder, Access::WRITE_OK | Access::EXEC_OK)?);
             if let Err(error) = fs::create_dir_all(&folder).and_then(check) {
                 let folder = folder.display();
                 run_watcher::refuse(format_args!("cannot save hitches in {folder}: {error}"));
@@ -217,7 +218,7 @@ impl Writer {
             for job in inbox {
                 if let Err(error) = job.run() {
                     let folder = job.folder.display();
-                    diagnostics::warn(format_args!("cannot save a hitch in {folder}: {error}"));
+                    run_watcher::refuse(format_args!("cannot save a hitch in {folder}: {error}"));
                 }
             }
         };
