@@ -1,6 +1,6 @@
 //! Churns all that an app can, and checks that what the process holds levels off.
 //!
-//! `SOAK_MINUTES` makes it run for that long, with pauses; `make soak` sets it.
+//! `SOAK_MINUTES` makes it run for at least that long, with pauses; `make soak` sets it.
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -26,6 +26,8 @@ const CYCLE_ROUNDS: u64 = 6;
 const ROUND_NS: u64 = DAY_NS / 2 * 5;
 /// Enough of the amounts below to fill every table, and the history.
 const FILLING_ROUNDS: u64 = 30;
+/// The heap settles by rounds and not by minutes, so a slow machine needs longer.
+const LONG_QUARTER_CYCLES: u64 = 24;
 const THREADS_A_ROUND: u64 = 50;
 const TARGETS_A_ROUND: u64 = 400;
 const SPANS_A_ROUND: u64 = 3000;
@@ -239,12 +241,12 @@ impl Soak {
     }
 }
 
-/// Runs whole cycles of rounds: one to a quarter, or as many as take a quarter of `time`.
-fn measure(time: Option<Duration>, mut round: impl FnMut()) -> Floors {
+/// Runs whole cycles of rounds: `least_cycles` to a quarter, and more while `time` lasts.
+fn measure(least_cycles: u64, time: Option<Duration>, mut round: impl FnMut()) -> Floors {
     let (mut floors, start) = (Floors::new(), Instant::now());
     for quarter in 0..4 {
         let has_time = || time.is_some_and(|time| start.elapsed() < time / 4 * (quarter + 1));
-        for _ in (0..).take_while(|cycle| *cycle == 0 || has_time()) {
+        for _ in (0..).take_while(|cycle| *cycle < least_cycles || has_time()) {
             for _ in 0..CYCLE_ROUNDS {
                 let (round_start, cpu_before) = (Instant::now(), cpu_time());
                 round();
@@ -273,10 +275,11 @@ fn memory_descriptors_threads_and_gl_objects_level_off() {
         let folder = tempfile::tempdir().unwrap();
         let mut soak = Soak::new(folder.path(), if minutes.is_some() { 24 } else { 2 });
         (0..FILLING_ROUNDS).for_each(|_| soak.fill());
+        let least_cycles = if minutes.is_some() { LONG_QUARTER_CYCLES } else { 1 };
         // A new start frees everything, and would hide what one long session leaks.
-        let session = measure(share(8), || soak.round());
+        let session = measure(least_cycles, share(8), || soak.round());
         eprintln!("One session:\n\n{}", session.table());
-        let restarts = measure(share(2), || soak.restart());
+        let restarts = measure(1, share(2), || soak.restart());
         eprintln!("A shutdown and a start in each round:\n\n{}", restarts.table());
         tilescope::shutdown();
 
