@@ -27,7 +27,7 @@ const ROUND_NS: u64 = DAY_NS / 2 * 5;
 /// Enough of the amounts below to fill every table, and the history.
 const FILLING_ROUNDS: u64 = 30;
 /// The heap settles by rounds and not by minutes, so a slow machine needs longer.
-const LONG_QUARTER_CYCLES: u64 = 24;
+const LONG_QUARTER_CYCLES: u64 = 48;
 const THREADS_A_ROUND: u64 = 50;
 const TARGETS_A_ROUND: u64 = 400;
 const SPANS_A_ROUND: u64 = 3000;
@@ -251,12 +251,12 @@ fn measure(least_cycles: u64, time: Option<Duration>, mut round: impl FnMut()) -
                 let (round_start, cpu_before) = (Instant::now(), cpu_time());
                 round();
                 wait_for_quiet();
-                if time.is_some() {
+                if time.is_none() {
+                    release_free_memory();
+                } else if has_time() {
                     // A third of a core.
                     let due = 3 * (cpu_time() - cpu_before);
                     std::thread::sleep(due.saturating_sub(round_start.elapsed()));
-                } else {
-                    release_free_memory();
                 }
                 floors.read(quarter as usize);
             }
