@@ -18,6 +18,7 @@ pub mod process;
 mod pvrscope_library;
 pub mod run_watcher;
 mod signals;
+pub mod staging;
 mod unnoticed;
 
 // The model, and what users set.

@@ -93,8 +93,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
         return Err(not_installed(package));
     }
     if let Some(file) = &arguments.summary {
-        let folder = std::path::absolute(file)?.with_file_name("");
-        tempfile::tempfile_in(folder)
+        tilescope_sampler::staging::file_beside(&std::path::absolute(file)?, None)
             .with_context(|| format!("cannot write {}", file.display()))?;
     }
     let layer = (!arguments.linked).then(|| find_layer(&device, package, arguments)).transpose()?;

@@ -1,12 +1,12 @@
 //! Where an export or a page goes. One that fails leaves an older file as it was.
 
-use std::fs::{File, Permissions};
+use std::fs::File;
 use std::io::{BufWriter, Write};
-use std::os::unix::fs::PermissionsExt as _;
+use std::os::unix::fs::MetadataExt as _;
 use std::path::Path;
 
 use anyhow::{Context as _, Result, ensure};
-use tilescope_sampler::capture;
+use tilescope_sampler::{capture, staging};
 
 use crate::captures::say;
 
@@ -24,13 +24,10 @@ pub fn write(path: Option<&Path>, export: impl FnOnce(&mut dyn Write) -> Result<
 
     let path =
         typed.canonicalize().or_else(|_| std::path::absolute(typed)).with_context(failure)?;
-    let mut staged = tempfile::Builder::new()
-        .prefix(".tilescope")
-        .permissions(existing.as_ref().map_or(Permissions::from_mode(0o666), |it| it.permissions()))
-        .tempfile_in(path.parent().unwrap_or(&path))
-        .with_context(failure)?;
+    let mode = existing.as_ref().map(|it| it.mode());
+    let mut staged = staging::file_beside(&path, mode).with_context(failure)?;
     buffered(&mut staged, export)?;
-    staged.persist(&path).with_context(failure)?;
+    staged.persist(&path).map_err(|it| it.error).with_context(failure)?;
     if existing.is_some_and(|it| it.len() > 0) {
         say(format_args!("replaced {}", typed.display()));
     }

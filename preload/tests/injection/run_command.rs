@@ -108,6 +108,8 @@ fn a_strict_run_fails_without_a_frame_or_with_a_refused_setting() {
         ("summary=/dev/null/a.json", frames.clone(), 2),
         ("metrics=/dev/null/a.prom", frames.clone(), 2),
         ("hitch_dir=/dev/null/a", frames.clone(), 2),
+        // A folder that is there, and that even root may not write in.
+        ("hitch_dir=/proc/sys", frames.clone(), 2),
         // The font is read before the HUD is drawn, which this host waits for.
         ("font=/dev/null/a.ttf,pbuffers=on", format!("timeout 120 {} contexts", LIFE.display()), 2),
     ] {
@@ -115,6 +117,21 @@ fn a_strict_run_fails_without_a_frame_or_with_a_refused_setting() {
             "TMPDIR=/tmp EGL_PLATFORM=surfaceless TILESCOPE={variable} ${{RUN% --}} --strict {arguments}"
         ));
         assert_eq!(output.status.code(), Some(status), "{arguments}: {output:?}");
+    }
+}
+
+#[test]
+fn a_place_that_cannot_be_written_is_named_with_the_cause() {
+    for (variable, ending) in [
+        ("summary=/absent/a.json", "/absent/a.json: No such file or directory (os error 2)"),
+        ("metrics=/absent/a.prom", "/absent/a.prom: No such file or directory (os error 2)"),
+        ("hitch_dir=/dev/null", "/dev/null: it is not a folder"),
+    ] {
+        let output = shell(&format!(
+            "TMPDIR=/tmp EGL_PLATFORM=surfaceless TILESCOPE={variable} $RUN {} 3",
+            LIFE.display()
+        ));
+        assert!(text(&output.stderr).lines().any(|line| line.ends_with(ending)), "{output:?}");
     }
 }
 

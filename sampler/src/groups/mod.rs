@@ -6,6 +6,7 @@ mod sheet;
 mod tests;
 
 use std::io::{self, Read as _, Write as _};
+use std::os::unix::fs::MetadataExt as _;
 use std::path::Path;
 
 pub(crate) use equation::EquationError;
@@ -132,10 +133,8 @@ impl Groups {
             }
             // A link stays a link, and the file keeps its permissions.
             let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
-            let usual = std::os::unix::fs::PermissionsExt::from_mode(0o666);
-            let mut file = tempfile::Builder::new()
-                .permissions(path.metadata().map_or(usual, |it| it.permissions()))
-                .tempfile_in(path.parent().unwrap_or(&path))?;
+            let mode = path.metadata().ok().map(|it| it.mode());
+            let mut file = crate::staging::file_beside(&path, mode)?;
             file.write_all(text.as_bytes())?;
             file.as_file().sync_all()?;
             file.persist(&path).map(drop).map_err(|failure| failure.error)

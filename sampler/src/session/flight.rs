@@ -203,6 +203,14 @@ fn define(catalog: &mut Catalog, batch: &Batch) {
     }
 }
 
+fn make_folder(folder: &Path) -> io::Result<()> {
+    fs::create_dir_all(folder).map_err(|error| match error.kind() {
+        io::ErrorKind::AlreadyExists => io::Error::other("it is not a folder"),
+        _ => error,
+    })?;
+    Ok(access(folder, Access::WRITE_OK | Access::EXEC_OK)?)
+}
+
 impl Writer {
     /// It tries the folder at once, so that a wrong one is known before it costs a hitch.
     fn start(folder: PathBuf) -> Option<Self> {
@@ -210,8 +218,7 @@ impl Writer {
         let (running, finished) = crossbeam_channel::bounded(0);
         let work = move || {
             let _running = running;
-            let check = |()| Ok(access(&folder, Access::WRITE_OK | Access::EXEC_OK)?);
-            if let Err(error) = fs::create_dir_all(&folder).and_then(check) {
+            if let Err(error) = make_folder(&folder) {
                 let folder = folder.display();
                 run_watcher::refuse(format_args!("cannot save hitches in {folder}: {error}"));
             }
@@ -231,7 +238,7 @@ impl Writer {
 
 impl Job {
     fn run(&self) -> io::Result<()> {
-        fs::create_dir_all(&self.folder)?;
+        make_folder(&self.folder)?;
         let named = self.folder.join(&self.name);
         // A freeze's earlier file stays until the new one is whole.
         let path = if self.replaces.is_some() {

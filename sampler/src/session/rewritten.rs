@@ -1,7 +1,7 @@
 //! A file that is replaced again and again, on its own thread, since a disk can stall.
 
 use std::io::{self, Write as _};
-use std::os::unix::fs::{MetadataExt as _, PermissionsExt as _};
+use std::os::unix::fs::MetadataExt as _;
 use std::path::{Path, PathBuf};
 
 use crossbeam_channel::{Receiver, Sender};
@@ -131,13 +131,9 @@ fn replace(path: &Path, text: &str) -> io::Result<Option<Version>> {
     if path.metadata().is_ok_and(|existing| !existing.is_file()) {
         return Err(io::Error::other("it is not a regular file"));
     }
-    let (file, staged) = tempfile::Builder::new()
-        .prefix(".tilescope")
-        .permissions(std::fs::Permissions::from_mode(0o666))
-        .tempfile_in(path.parent().unwrap_or(path))?
-        .into_parts();
+    let (file, staged) = crate::staging::file_beside(path, None)?.into_parts();
     (&Descriptor::new(file)).write_all(text.as_bytes())?;
     let version = version_of(&staged);
-    staged.persist(path)?;
+    staged.persist(path).map_err(|failure| failure.error)?;
     Ok(version)
 }
