@@ -77,7 +77,7 @@ bench: setup libraries
 
 soak: rust
 	@scripts/install-packages $(DEMO_PACKAGES)
-	@SOAK_MINUTES=$(MINUTES) cargo test --locked --quiet -p tilescope --test endurance soak:: -- --nocapture
+	@SOAK_MINUTES=$(MINUTES) cargo test --locked --quiet --profile soak -p tilescope --test endurance soak:: -- --nocapture
 
 soak-stacks: setup
 	@SOAK_MINUTES=$(MINUTES) $(CARGO_TEST) --quiet --test stacks constant_hitches -- --nocapture

@@ -24,10 +24,10 @@ const SIZE_PX: [u32; 2] = [480, 272];
 /// After this many rounds the views, sizes and contexts come again.
 const CYCLE_ROUNDS: u64 = 6;
 const ROUND_NS: u64 = DAY_NS / 2 * 5;
-/// Enough of the amounts below to fill every table, and the history.
+/// Enough of the amounts below to fill most tables, and the history.
 const FILLING_ROUNDS: u64 = 30;
-/// The heap settles by rounds and not by minutes, so a slow machine needs longer.
-const LONG_QUARTER_CYCLES: u64 = 48;
+/// Enough for the first quarter to fill the slowest table: 1,024 programs, at one a round.
+const LONG_QUARTER_CYCLES: u64 = 192;
 const THREADS_A_ROUND: u64 = 50;
 const TARGETS_A_ROUND: u64 = 400;
 const SPANS_A_ROUND: u64 = 3000;
