@@ -3,9 +3,21 @@
 use std::fs::File;
 use std::io;
 use std::os::unix::fs::OpenOptionsExt as _;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
+
+/// As many as Linux follows.
+const MAX_LINKS: usize = 40;
+
+/// The file that `path` leads to, there or not. A rename onto a link would put a file in its place.
+pub fn destination(path: &Path) -> io::Result<PathBuf> {
+    // The kernel knows which links are loops, and which this user may not follow.
+    path.try_exists()?;
+    let follow = |link: &PathBuf| Some(link.with_file_name(link.read_link().ok()?));
+    let steps = std::iter::successors(Some(std::path::absolute(path)?), follow);
+    Ok(steps.take(MAX_LINKS + 1).last().unwrap_or_default())
+}
 
 /// A new file in the folder of `path`. Without a `mode`, it has that of any new file.
 pub fn file_beside(path: &Path, mode: Option<u32>) -> io::Result<NamedTempFile> {
@@ -18,6 +30,18 @@ pub fn file_beside(path: &Path, mode: Option<u32>) -> io::Result<NamedTempFile> 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn links_are_followed_to_a_file_that_is_not_there_yet() {
+        let folder = tempfile::tempdir().unwrap();
+        let at = |name: &str| folder.path().join(name);
+        for (link, target) in [("a", at("b")), ("b", "new".into()), ("loop", "loop".into())] {
+            std::os::unix::fs::symlink(target, at(link)).unwrap();
+        }
+        assert_eq!(destination(&at("a")).unwrap(), at("new"));
+        assert_eq!(destination(&at("new")).unwrap(), at("new"));
+        assert_eq!(destination(&at("loop")).unwrap_err().raw_os_error(), Some(libc::ELOOP));
+    }
 
     #[test]
     fn an_error_gives_the_cause_and_no_other_name() {

@@ -1,7 +1,7 @@
 //! Where an export or a page goes. One that fails leaves an older file as it was.
 
 use std::fs::File;
-use std::io::{BufWriter, Write};
+use std::io::{self, BufWriter, Write};
 use std::os::unix::fs::MetadataExt as _;
 use std::path::Path;
 
@@ -12,26 +12,40 @@ use crate::captures::say;
 
 pub fn write(path: Option<&Path>, export: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
     let Some(typed) = path.filter(|path| *path != Path::new("-")) else {
-        return buffered(std::io::stdout().lock(), export);
+        return buffered(io::stdout().lock(), export);
     };
     let failure = || format!("cannot write {}", typed.display());
     let existing = typed.metadata().ok();
     if existing.as_ref().is_some_and(|it| !it.is_file()) {
-        return buffered(File::create(typed).with_context(failure)?, export);
+        return buffered(Named(&File::create(typed).with_context(failure)?, typed), export);
     }
     let holds_capture = matches!(capture::open(typed), Ok(_) | Err(capture::Error::Version(_)));
     ensure!(!holds_capture, "{} is a capture, and this would destroy it", typed.display());
 
-    let path =
-        typed.canonicalize().or_else(|_| std::path::absolute(typed)).with_context(failure)?;
+    let path = staging::destination(typed).with_context(failure)?;
     let mode = existing.as_ref().map(|it| it.mode());
-    let mut staged = staging::file_beside(&path, mode).with_context(failure)?;
-    buffered(&mut staged, export)?;
+    let staged = staging::file_beside(&path, mode).with_context(failure)?;
+    buffered(Named(staged.as_file(), typed), export)?;
     staged.persist(&path).map_err(|it| it.error).with_context(failure)?;
     if existing.is_some_and(|it| it.len() > 0) {
         say(format_args!("replaced {}", typed.display()));
     }
     Ok(())
+}
+
+/// Its errors name the file, which tells them from those of the capture that is being read.
+struct Named<'a>(&'a File, &'a Path);
+
+impl Write for Named<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.write(bytes).map_err(|error| {
+            io::Error::new(error.kind(), format!("cannot write {}: {error}", self.1.display()))
+        })
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
+    }
 }
 
 fn buffered(out: impl Write, export: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {

@@ -98,7 +98,19 @@ fn an_output_file_is_replaced_only_by_a_whole_export_and_never_if_it_is_a_captur
     let (_, _, stderr) = attempt(tree.path(), "export a.tsc --what marks -o out.csv");
     assert_eq!((content(), stderr.as_str()), (export("marks"), "tilescope: replaced out.csv\n"));
     assert_refused(tree.path(), "export a.tsc --what marks -o a.tsc", "is a capture");
-    assert_refused(tree.path(), "export a.tsc --what marks -o /dev/full", "No space left");
+    for kind in ["marks", "trace"] {
+        let arguments = format!("export a.tsc --what {kind} -o /dev/full");
+        assert_refused(tree.path(), &arguments, "cannot write /dev/full: No space left");
+    }
+}
+
+#[test]
+fn a_link_stays_a_link_though_its_file_is_not_there_yet() {
+    let tree = scripted::folder();
+    std::os::unix::fs::symlink("new.csv", tree.path().join("link")).unwrap();
+    stdout(tree.path(), "export a.tsc --what marks -o link");
+    assert!(tree.path().join("link").is_symlink());
+    assert_eq!(std::fs::read_to_string(tree.path().join("new.csv")).unwrap(), export("marks"));
 }
 
 #[test]

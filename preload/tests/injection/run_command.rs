@@ -126,6 +126,7 @@ fn a_place_that_cannot_be_written_is_named_with_the_cause() {
         ("summary=/absent/a.json", "/absent/a.json: No such file or directory (os error 2)"),
         ("metrics=/absent/a.prom", "/absent/a.prom: No such file or directory (os error 2)"),
         ("hitch_dir=/dev/null", "/dev/null: it is not a folder"),
+        ("record=/tmp", "/tmp: it is a folder; name a file in it"),
     ] {
         let output = shell(&format!(
             "TMPDIR=/tmp EGL_PLATFORM=surfaceless TILESCOPE={variable} $RUN {} 3",

@@ -62,6 +62,9 @@ impl Writer {
         let holds_no_data = kind.is_ok_and(|kind| kind.is_fifo() || kind.is_char_device());
         let opened = File::options().write(true).create_new(!holds_no_data).open(path);
         let file = opened.map_err(|error| match error.kind() {
+            kind @ io::ErrorKind::AlreadyExists if path.is_dir() => {
+                io::Error::new(kind, "it is a folder; name a file in it")
+            }
             kind @ io::ErrorKind::AlreadyExists => {
                 io::Error::new(kind, "it exists already; remove it or choose another name")
             }

@@ -131,11 +131,10 @@ impl Groups {
             if text.len() > MAX_FILE_BYTES {
                 return Err(io::Error::other("it would be over the limit of 1 MiB"));
             }
-            // A link stays a link, and the file keeps its permissions.
-            let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
+            let path = crate::staging::destination(path)?;
             let mode = path.metadata().ok().map(|it| it.mode());
             let mut file = crate::staging::file_beside(&path, mode)?;
-            file.write_all(text.as_bytes())?;
+            file.as_file_mut().write_all(text.as_bytes())?;
             file.as_file().sync_all()?;
             file.persist(&path).map(drop).map_err(|failure| failure.error)
         };

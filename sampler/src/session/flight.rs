@@ -252,7 +252,13 @@ impl Job {
                 if let Some(earlier) = self.replaces.as_ref().filter(|it| **it != self.name) {
                     let _ = fs::remove_file(self.folder.join(earlier));
                 }
-                self.remove_oldest(self.limit_bytes - size_bytes)
+                if let Err(error) = self.remove_oldest(self.limit_bytes - size_bytes) {
+                    let folder = self.folder.display();
+                    run_watcher::refuse(format_args!(
+                        "a hitch was saved, but cannot keep {folder} within hitch_limit_mb: {error}"
+                    ));
+                }
+                Ok(())
             }
             Err(error) => {
                 if error.kind() != io::ErrorKind::AlreadyExists {

@@ -126,11 +126,11 @@ impl Place {
 
 /// A reader sees the old file or the new, never a part.
 fn replace(path: &Path, text: &str) -> io::Result<Option<Version>> {
-    // A rename would put a plain file in the place of a link, or of a device such as /dev/null.
-    let path = &path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    // A rename would put a plain file in the place of a device such as /dev/null.
     if path.metadata().is_ok_and(|existing| !existing.is_file()) {
         return Err(io::Error::other("it is not a regular file"));
     }
+    let path = &crate::staging::destination(path)?;
     let (file, staged) = crate::staging::file_beside(path, None)?.into_parts();
     (&Descriptor::new(file)).write_all(text.as_bytes())?;
     let version = version_of(&staged);
