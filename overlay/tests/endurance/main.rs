@@ -2,6 +2,7 @@
 
 #![allow(unsafe_code)]
 
+mod coverage;
 mod fifty_days;
 mod full_tables;
 mod host;

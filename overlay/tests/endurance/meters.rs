@@ -129,12 +129,19 @@ fn resident_kib() -> usize {
     line.trim_end_matches("kB").trim().parse().unwrap()
 }
 
+/// Mappings of files, shared memory and perf's rings: what [`resident_kib`] leaves out.
+fn mapped_files() -> usize {
+    let maps = std::fs::read_to_string("/proc/self/maps").unwrap();
+    maps.lines().filter(|line| line.split(' ').nth(4) != Some("0")).count()
+}
+
 /// Each one's name, how far it may rise in the last quarter of a long run, and its reading.
 type Quantity = (&'static str, usize, fn() -> usize);
 
-const QUANTITIES: [Quantity; 5] = [
+const QUANTITIES: [Quantity; 6] = [
     ("Heap, KiB", 256, || ALLOCATOR.live_bytes() as usize / 1024),
     ("Resident, KiB", 4096, resident_kib),
+    ("Mappings", 4, mapped_files),
     ("Descriptors", 0, || entries("/proc/self/fd")),
     ("Threads", 0, || entries("/proc/self/task")),
     ("GL objects", 0, || GL_OBJECTS.lock().unwrap().len()),
@@ -169,7 +176,8 @@ impl Floors {
 
     pub fn table(&self) -> String {
         let names = QUANTITIES.map(|(name, ..)| name).join(" | ");
-        let mut table = format!("| Rounds | Days | {names} |\n{}|\n", "|---:".repeat(7));
+        let mut table =
+            format!("| Rounds | Days | {names} |\n{}|\n", "|---:".repeat(2 + QUANTITIES.len()));
         for ((floors, rounds), days) in self.quarters.iter().zip(self.rounds).zip(self.days) {
             let floors = floors.map(|floor| floor.to_string()).join(" | ");
             table += &format!("| {rounds} | {days} | {floors} |\n");

@@ -14,6 +14,7 @@ use tilescope_sampler::remote::{Address, Client, Wants};
 use tilescope_testkit::egl::Context;
 use tilescope_testkit::in_own_process;
 
+use crate::coverage::Coverage;
 use crate::host::Host;
 use crate::meters::{
     Floors, counting_loader, cpu_time, in_passing_context, release_free_memory, wait_for_quiet,
@@ -28,6 +29,8 @@ const ROUND_NS: u64 = DAY_NS / 2 * 5;
 const FILLING_ROUNDS: u64 = 30;
 /// Enough for the first quarter to fill the slowest table: 1,024 programs, at one a round.
 const LONG_QUARTER_CYCLES: u64 = 192;
+/// Enough for an inspection to begin and end.
+const FRAMES_A_ROUND: u64 = 12;
 const THREADS_A_ROUND: u64 = 50;
 const TARGETS_A_ROUND: u64 = 400;
 const SPANS_A_ROUND: u64 = 3000;
@@ -46,6 +49,7 @@ struct Soak {
     /// Outlives one context after another.
     roamer: Overlay,
     folder: PathBuf,
+    coverage: Coverage,
 }
 
 fn new_overlay() -> Overlay {
@@ -113,6 +117,7 @@ impl Soak {
             overlay: new_overlay(),
             roamer: new_overlay(),
             folder,
+            coverage: Coverage::default(),
         }
     }
 
@@ -121,7 +126,10 @@ impl Soak {
         self.round += 1;
         self.churn_gl_objects();
         pass(ROUND_NS);
-        (0..8).for_each(|_| frame(&self.host.context, &mut self.overlay, SIZE_PX));
+        for _ in 0..FRAMES_A_ROUND {
+            self.draw_badly();
+            frame(&self.host.context, &mut self.overlay, SIZE_PX);
+        }
         self.host.finish();
         flush();
         self.churn_threads_and_names();
@@ -134,6 +142,7 @@ impl Soak {
         let (capture, last_words) = (self.folder.join("round.tsc"), format!("{}", self.round));
         set("record", capture.display());
 
+        let start_ns = clock::now_ns();
         self.fill();
         self.churn_views();
 
@@ -144,13 +153,22 @@ impl Soak {
             has_mark(&client.next().unwrap().unwrap(), &last_words).then_some(())
         });
         set("record", "off");
-        assert!(capture::open(&capture).unwrap().any(|batch| has_mark(&batch, &last_words)));
+        let batches = Vec::from_iter(capture::open(&capture).unwrap());
+        assert!(batches.iter().any(|batch| has_mark(batch, &last_words)));
+        self.coverage.count_round(&batches, start_ns);
         std::fs::remove_file(capture).unwrap();
         drop(client);
 
         // Long enough for the recent figures and the flight recorder to let go of the round.
         pass(60 * SECOND_NS);
         flush();
+    }
+
+    /// Passes with a stall between them, so that there is advice to give.
+    fn draw_badly(&self) {
+        self.host.clear_and_draw(self.program);
+        self.host.finish();
+        self.host.clear_and_draw(self.program);
     }
 
     fn churn_gl_objects(&self) {
@@ -283,6 +301,8 @@ fn memory_descriptors_threads_and_gl_objects_level_off() {
         eprintln!("A shutdown and a start in each round:\n\n{}", restarts.table());
         tilescope::shutdown();
 
+        eprintln!("{:?}", soak.coverage);
+        soak.coverage.check();
         assert!(session.days() > 50);
         // A short run ends before the heap has settled, and it can still gain a megabyte.
         let slack = if minutes.is_some() { 1 } else { 8 };
