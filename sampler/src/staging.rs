@@ -13,10 +13,15 @@ const MAX_LINKS: usize = 40;
 /// The file that `path` leads to, there or not. A rename onto a link would put a file in its place.
 pub fn destination(path: &Path) -> io::Result<PathBuf> {
     // The kernel knows which links are loops, and which this user may not follow.
-    path.try_exists()?;
+    let exists = path.try_exists()?;
     let follow = |link: &PathBuf| Some(link.with_file_name(link.read_link().ok()?));
     let steps = std::iter::successors(Some(std::path::absolute(path)?), follow);
-    Ok(steps.take(MAX_LINKS + 1).last().unwrap_or_default())
+    let end = steps.take(MAX_LINKS + 1).last().unwrap_or_default();
+    // A link in /proc still leads to a deleted file, but its text is no path then.
+    if exists && !end.exists() {
+        return Err(io::Error::other("it leads to a file that has been deleted"));
+    }
+    Ok(end)
 }
 
 /// A new file in the folder of `path`. Without a `mode`, it has that of any new file.
@@ -41,6 +46,13 @@ mod tests {
         assert_eq!(destination(&at("a")).unwrap(), at("new"));
         assert_eq!(destination(&at("new")).unwrap(), at("new"));
         assert_eq!(destination(&at("loop")).unwrap_err().raw_os_error(), Some(libc::ELOOP));
+    }
+
+    #[test]
+    fn a_descriptor_of_a_deleted_file_is_refused() {
+        let file = tempfile::tempfile().unwrap();
+        let link = format!("/proc/self/fd/{}", std::os::fd::AsRawFd::as_raw_fd(&file));
+        assert!(destination(link.as_ref()).unwrap_err().to_string().contains("deleted"));
     }
 
     #[test]

@@ -1,6 +1,6 @@
 //! Where an export or a page goes. One that fails leaves an older file as it was.
 
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::io::{self, BufWriter, Write};
 use std::os::unix::fs::MetadataExt as _;
 use std::path::Path;
@@ -21,6 +21,12 @@ pub fn write(path: Option<&Path>, export: impl FnOnce(&mut dyn Write) -> Result<
     }
     let holds_capture = matches!(capture::open(typed), Ok(_) | Err(capture::Error::Version(_)));
     ensure!(!holds_capture, "{} is a capture, and this would destroy it", typed.display());
+    // As through /dev/stdout. A new file in its place would lose what others write there.
+    let stdout = std::fs::metadata("/proc/self/fd/1").ok();
+    let identity = |file: &Metadata| (file.dev(), file.ino());
+    if existing.is_some() && existing.as_ref().map(identity) == stdout.as_ref().map(identity) {
+        return buffered(io::stdout().lock(), export);
+    }
 
     let path = staging::destination(typed).with_context(failure)?;
     let mode = existing.as_ref().map(|it| it.mode());

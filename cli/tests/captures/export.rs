@@ -105,6 +105,18 @@ fn an_output_file_is_replaced_only_by_a_whole_export_and_never_if_it_is_a_captur
 }
 
 #[test]
+fn standard_output_by_name_is_added_to_and_not_replaced() {
+    let tree = scripted::folder();
+    let all = std::fs::File::create(tree.path().join("all.csv")).unwrap();
+    for kind in ["marks", "frames"] {
+        let mut run = command(tree.path(), &format!("export a.tsc --what {kind} -o /dev/stdout"));
+        assert!(run.stdout(all.try_clone().unwrap()).status().unwrap().success());
+    }
+    let written = std::fs::read_to_string(tree.path().join("all.csv")).unwrap();
+    assert_eq!(written, export("marks") + &export("frames"));
+}
+
+#[test]
 fn a_link_stays_a_link_though_its_file_is_not_there_yet() {
     let tree = scripted::folder();
     std::os::unix::fs::symlink("new.csv", tree.path().join("link")).unwrap();
