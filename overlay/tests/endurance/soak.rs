@@ -126,7 +126,11 @@ impl Soak {
         self.round += 1;
         self.churn_gl_objects();
         pass(ROUND_NS);
-        for _ in 0..FRAMES_A_ROUND {
+        for index in 0..FRAMES_A_ROUND {
+            // The sampler takes inspections only from the surface that it has seen drawing most.
+            if index == 3 {
+                flush();
+            }
             self.draw_badly();
             frame(&self.host.context, &mut self.overlay, SIZE_PX);
         }
