@@ -141,7 +141,8 @@ type Quantity = (&'static str, usize, fn() -> usize);
 const QUANTITIES: [Quantity; 6] = [
     ("Heap, KiB", 256, || ALLOCATOR.live_bytes() as usize / 1024),
     ("Resident, KiB", 4096, resident_kib),
-    ("Mappings", 4, mapped_files),
+    // The unwinder maps four sections of each library that a stack first passes through.
+    ("Mappings", 16, mapped_files),
     ("Descriptors", 0, || entries("/proc/self/fd")),
     ("Threads", 0, || entries("/proc/self/task")),
     ("GL objects", 0, || GL_OBJECTS.lock().unwrap().len()),

@@ -292,7 +292,8 @@ fn memory_descriptors_threads_and_gl_objects_level_off() {
     let minutes = std::env::var("SOAK_MINUTES").ok();
     let minutes = minutes.map(|it| it.parse::<u32>().expect("SOAK_MINUTES is a whole number"));
     let share = |tenths: u32| minutes.map(|minutes| Duration::from_secs(6) * minutes * tenths);
-    let tables = in_own_process(&[], || {
+    // llvmpipe's threads can write to a fence that it has freed; see docs/endurance.md.
+    let tables = in_own_process(&[("LP_NUM_THREADS", "0")], || {
         clock::script(SECOND_NS);
         let folder = tempfile::tempdir().unwrap();
         let mut soak = Soak::new(folder.path(), if minutes.is_some() { 24 } else { 2 });
