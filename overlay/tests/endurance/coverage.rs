@@ -27,7 +27,7 @@ impl Coverage {
     }
 
     pub fn check(&self) {
-        assert!(self.passes.min(self.advice) > self.rounds / 4, "{self:?}");
+        assert!(self.passes.min(self.advice) > self.rounds * 3 / 4, "{self:?}");
         // Stacks are sampled in real time, so their share depends on the machine.
         let has_unwinder = cfg!(any(target_arch = "x86_64", target_arch = "aarch64"));
         assert!(self.stacks > 0 || !has_unwinder, "{self:?}");
