@@ -1,8 +1,8 @@
 //! Where an export or a page goes. One that fails leaves an older file as it was.
 
-use std::fs::{File, Metadata};
+use std::fs::File;
 use std::io::{self, BufWriter, Write};
-use std::os::unix::fs::MetadataExt as _;
+use std::os::unix::fs::{FileTypeExt as _, MetadataExt as _};
 use std::path::Path;
 
 use anyhow::{Context as _, Result, ensure};
@@ -21,10 +21,8 @@ pub fn write(path: Option<&Path>, export: impl FnOnce(&mut dyn Write) -> Result<
     }
     let holds_capture = matches!(capture::open(typed), Ok(_) | Err(capture::Error::Version(_)));
     ensure!(!holds_capture, "{} is a capture, and this would destroy it", typed.display());
-    // As through /dev/stdout. A new file in its place would lose what others write there.
-    let stdout = std::fs::metadata("/proc/self/fd/1").ok();
-    let identity = |file: &Metadata| (file.dev(), file.ino());
-    if existing.is_some() && existing.as_ref().map(identity) == stdout.as_ref().map(identity) {
+    // A new file in its place would lose what others write there.
+    if leads_to_standard_output(typed) {
         return buffered(io::stdout().lock(), export);
     }
 
@@ -37,6 +35,15 @@ pub fn write(path: Option<&Path>, export: impl FnOnce(&mut dyn Write) -> Result<
         say(format_args!("replaced {}", typed.display()));
     }
     Ok(())
+}
+
+/// As /dev/stdout does. A terminal or /dev/null does not count, as it keeps nothing to spoil.
+pub fn leads_to_standard_output(path: &Path) -> bool {
+    let identity = |path: &Path| {
+        let file = path.metadata().ok().filter(|it| !it.file_type().is_char_device())?;
+        Some((file.dev(), file.ino()))
+    };
+    identity(path).is_some_and(|it| Some(it) == identity("/proc/self/fd/1".as_ref()))
 }
 
 /// Its errors name the file, which tells them from those of the capture that is being read.

@@ -85,4 +85,7 @@ fn a_failed_budget_still_gets_its_page_and_no_page_replaces_a_capture() {
     );
     stdout(tree.path(), "report empty.tsc --html page.html");
     assert_refused(tree.path(), "report a.tsc --html a.tsc", "is a capture");
+    for name in ["-", "/dev/stdout"] {
+        assert_refused(tree.path(), &format!("report a.tsc --html {name}"), "a file of its own");
+    }
 }

@@ -125,7 +125,10 @@ impl Page {
     }
 
     pub fn write(&self, path: &Path) -> Result<()> {
-        ensure!(path != Path::new("-"), "--html needs a file, as the text goes to standard output");
+        ensure!(
+            path != Path::new("-") && !output::leads_to_standard_output(path),
+            "--html needs a file of its own, as the text goes to standard output"
+        );
         let is_json = path.extension().is_some_and(|it| it == "json");
         ensure!(
             !is_json,
