@@ -18,7 +18,7 @@ pub fn destination(path: &Path) -> io::Result<PathBuf> {
     let steps = std::iter::successors(Some(std::path::absolute(path)?), follow);
     let end = steps.take(MAX_LINKS + 1).last().unwrap_or_default();
     // A link in /proc still leads to a deleted file, but its text is no path then.
-    if exists && !end.exists() {
+    if exists && !end.try_exists()? {
         return Err(io::Error::other("it leads to a file that has been deleted"));
     }
     Ok(end)

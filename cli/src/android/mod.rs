@@ -15,6 +15,7 @@ use signal_hook::iterator::Signals;
 use tilescope_sampler::android::{self, LAYER_FILE, MAX_PROPERTY_BYTES, PACKAGE_KEY, SUMMARY_FILE};
 use tilescope_sampler::diagnostics::{printable, warn};
 use tilescope_sampler::settings::Setting;
+use tilescope_sampler::staging;
 
 use self::adb::Device;
 use self::changes::{Changes, STAGED_LAYER};
@@ -93,7 +94,8 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
         return Err(not_installed(package));
     }
     if let Some(file) = &arguments.summary {
-        tilescope_sampler::staging::file_beside(&std::path::absolute(file)?, None)
+        staging::destination(file)
+            .and_then(|path| staging::file_beside(&path, None))
             .with_context(|| format!("cannot write {}", file.display()))?;
     }
     let layer = (!arguments.linked).then(|| find_layer(&device, package, arguments)).transpose()?;

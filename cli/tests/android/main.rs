@@ -180,6 +180,8 @@ fn each_obstacle_is_named_and_changes_nothing() {
     phone.refuses(&["com.example.gone"], "is not installed");
     phone.refuses(&["com.example.gone", "--linked"], "is not installed");
     phone.refuses(&[GAME, "--summary", "nowhere/run.json"], "cannot write nowhere");
+    std::os::unix::fs::symlink("nowhere/run.json", phone.0.path().join("link")).unwrap();
+    phone.refuses(&[GAME, "--summary", "link"], "cannot write link: No such file");
     phone.refuses(&["com.example.game; touch ran"], "only letters");
     phone.refuses(&[GAME, "--set", "view=big"], "one of off, hud, full");
     phone.refuses(&[GAME, "--set", &format!("label={}", "a".repeat(92))], "91 bytes");

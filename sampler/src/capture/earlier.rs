@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use super::framing::Deframer;
 use super::writer::numbered;
+use crate::staging;
 
 /// After the whole name, so that no pattern which ends as the name does matches it.
 const EXTENSION: &str = "earlier-";
@@ -14,8 +15,8 @@ const EXTENSION: &str = "earlier-";
 /// Where a link to a capture leads, also once that has been moved away.
 pub fn behind_link(path: &Path) -> PathBuf {
     let is_to_file = !path.metadata().is_ok_and(|target| !target.is_file());
-    let target = path.read_link().ok().filter(|_| is_to_file);
-    target.map_or_else(|| path.to_owned(), |target| path.with_file_name("").join(target))
+    let target = (is_to_file && path.is_symlink()).then(|| staging::destination(path).ok());
+    target.flatten().unwrap_or_else(|| path.to_owned())
 }
 
 /// Renames the captures of the series that starts with `first`, and then removes those of all but
@@ -65,7 +66,15 @@ fn remove_oldest(files: Vec<(u64, PathBuf)>, keep_runs: usize) -> io::Result<()>
     let newest_to_go = runs.into_iter().nth_back(keep_runs);
     let mut old =
         files.into_iter().filter(|(run, path)| Some(*run) <= newest_to_go && is_capture(path));
-    old.try_for_each(|(_, path)| fs::remove_file(path))
+    old.try_for_each(|(_, path)| remove_if_there(&path))
+}
+
+/// Another process that shares the folder, or the user, may have removed it first.
+pub(crate) fn remove_if_there(path: &Path) -> io::Result<()> {
+    match fs::remove_file(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        result => result,
+    }
 }
 
 fn is_in_series(first: &Path, name: &OsStr) -> bool {
@@ -77,4 +86,16 @@ fn is_in_series(first: &Path, name: &OsStr) -> bool {
 pub(crate) fn is_capture(path: &Path) -> bool {
     let header = File::open(path).map(|file| Deframer::new(file, 0).read_stream_header());
     matches!(header, Ok(Ok(()) | Err(super::Error::Version(_))))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_file_that_is_gone_already_counts_as_removed() {
+        let folder = tempfile::tempdir().unwrap();
+        assert!(remove_if_there(&folder.path().join("gone.tsc")).is_ok());
+        assert_eq!(remove_if_there(folder.path()).unwrap_err().kind(), io::ErrorKind::IsADirectory);
+    }
 }

@@ -16,8 +16,8 @@ mod generated;
 use std::io;
 
 pub use decode::decode;
-pub(crate) use earlier::is_capture;
 pub use earlier::{behind_link, set_aside};
+pub(crate) use earlier::{is_capture, remove_if_there};
 pub use encode::encode;
 use generated::tilescope as schema;
 pub use opened::{Opened, open};

@@ -7,15 +7,14 @@ use std::time::Duration;
 use std::{fs, io};
 
 use crossbeam_channel::{Receiver, Sender};
-use rustix::fs::{Access, access};
 
 use super::PATIENCE;
 use crate::analysis::{Analysis, Cause, Hitch, cause_key};
-use crate::capture::write_new;
+use crate::capture::{remove_if_there, write_new};
 use crate::clock::SECOND_NS;
 use crate::model::{Batch, Catalog, Event, Span};
 use crate::settings::Config;
-use crate::{os, run_watcher};
+use crate::{os, run_watcher, staging};
 
 const BEFORE_NS: u64 = 3 * SECOND_NS;
 /// Enough for a long hitch, the time before it and the wait for its verdict.
@@ -207,8 +206,7 @@ fn make_folder(folder: &Path) -> io::Result<()> {
     fs::create_dir_all(folder).map_err(|error| match error.kind() {
         io::ErrorKind::AlreadyExists => io::Error::other("it is not a folder"),
         _ => error,
-    })?;
-    Ok(access(folder, Access::WRITE_OK | Access::EXEC_OK)?)
+    })
 }
 
 impl Writer {
@@ -218,7 +216,9 @@ impl Writer {
         let (running, finished) = crossbeam_channel::bounded(0);
         let work = move || {
             let _running = running;
-            if let Err(error) = make_folder(&folder) {
+            // Not `access`, which asks about the real user and ignores capabilities.
+            let try_a_file = |()| staging::file_beside(&folder.join("hitch"), None).map(drop);
+            if let Err(error) = make_folder(&folder).and_then(try_a_file) {
                 let folder = folder.display();
                 run_watcher::refuse(format_args!("cannot save hitches in {folder}: {error}"));
             }
@@ -297,7 +297,7 @@ impl Job {
         for (_, path, size_bytes) in earlier.into_iter().rev() {
             total_bytes = total_bytes.saturating_add(size_bytes);
             if total_bytes > room_bytes {
-                fs::remove_file(path)?;
+                remove_if_there(&path)?;
             }
         }
         Ok(())

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::controls::Outcome;
 use super::feed::Feed;
-use crate::capture::{Writer, behind_link, next_free_number, numbered, set_aside};
+use crate::capture::{Writer, behind_link, next_free_number, numbered, remove_if_there, set_aside};
 use crate::model::{Batch, Catalog};
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -92,7 +92,7 @@ impl Files<'_> {
         if self.kept.len() > keep_files
             && let Some(oldest) = self.kept.pop_front().map(|number| self.path(number))
             && oldest.is_file()
-            && let Err(error) = std::fs::remove_file(&oldest)
+            && let Err(error) = remove_if_there(&oldest)
         {
             crate::warn_once!("cannot remove the old capture {}: {error}", oldest.display());
         }

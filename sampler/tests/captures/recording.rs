@@ -66,6 +66,21 @@ fn recording_starts_and_stops_while_running_and_overwrites_nothing() {
 }
 
 #[test]
+fn a_recording_goes_to_the_end_of_a_chain_of_links() {
+    in_own_process(&[], || {
+        let tree = Tree::new();
+        let [first, second, file] = ["first", "second", "run.tsc"].map(|it| tree.path().join(it));
+        std::os::unix::fs::symlink(&second, &first).unwrap();
+        std::os::unix::fs::symlink("run.tsc", &second).unwrap();
+        start(&[("record", first.to_str().unwrap())]);
+        mark("during");
+        session::shutdown();
+        assert_eq!(marks(&file), ["during"]);
+        assert!(first.is_symlink() && second.is_symlink());
+    });
+}
+
+#[test]
 fn a_full_disk_stops_the_recording_and_not_the_app() {
     let stderr = in_own_process(&[], || {
         let tree = Tree::new();

@@ -1,6 +1,10 @@
+use std::fs::Permissions;
+use std::os::unix::fs::PermissionsExt as _;
 use std::path::Path;
 use std::sync::Arc;
 
+use rustix::process::{Uid, geteuid};
+use rustix::thread::set_thread_res_uid;
 use tilescope_sampler::analysis::Analysis;
 use tilescope_sampler::capture;
 use tilescope_sampler::clock::SECOND_NS;
@@ -102,6 +106,40 @@ fn a_folder_that_cannot_be_made_is_a_warning() {
         assert!(record(&loading_maps(1), &tree.path().join("file/folder"), "").is_empty());
     });
     assert!(stderr.is_none_or(|text| text.contains("file/folder: Not a directory")));
+}
+
+fn plain_user() -> Uid {
+    if geteuid().is_root() { Uid::from_raw(65534) } else { geteuid() }
+}
+
+#[test]
+fn the_effective_user_decides_whether_the_folder_can_be_written() {
+    let stderr = tilescope_testkit::in_own_process(&[], || {
+        let tree = Tree::new();
+        // Only root can make the two differ. The recorder's thread takes them over from this one.
+        set_thread_res_uid(plain_user(), geteuid(), geteuid()).unwrap();
+        assert_eq!(record(&one_hitch_after(4), tree.path(), ""), ["hitch-1800000004-7-cpu.tsc"]);
+    });
+    assert!(stderr.is_none_or(|text| !text.contains("cannot save")));
+}
+
+#[test]
+fn a_hitch_is_saved_though_older_ones_cannot_be_listed() {
+    let stderr = tilescope_testkit::in_own_process(&[], || {
+        let tree = Tree::new();
+        let set_mode = |mode| std::fs::set_permissions(tree.path(), Permissions::from_mode(mode));
+        set_mode(0o333).unwrap();
+        std::thread::scope(|scope| {
+            scope.spawn(|| {
+                let user = plain_user();
+                set_thread_res_uid(user, user, user).unwrap();
+                record(&one_hitch_after(4), tree.path(), "");
+            });
+        });
+        set_mode(0o700).unwrap();
+        assert!(tree.path().join("hitch-1800000004-7-cpu.tsc").is_file());
+    });
+    assert!(stderr.is_none_or(|text| text.contains("a hitch was saved, but cannot keep")));
 }
 
 #[test]
