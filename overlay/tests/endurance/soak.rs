@@ -308,6 +308,8 @@ fn memory_descriptors_threads_and_gl_objects_level_off() {
 
         eprintln!("{:?}", soak.coverage);
         soak.coverage.check();
+        let mut files = std::fs::read_dir(folder.path()).unwrap().flatten();
+        assert!(files.any(|file| file.file_name().to_string_lossy().starts_with("hitch-")));
         assert!(session.days() > 50);
         // A short run ends before the heap has settled, and it can still gain a megabyte.
         let slack = if minutes.is_some() { 1 } else { 8 };
