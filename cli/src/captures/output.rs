@@ -16,14 +16,16 @@ pub fn write(path: Option<&Path>, export: impl FnOnce(&mut dyn Write) -> Result<
     };
     let failure = || format!("cannot write {}", typed.display());
     let existing = typed.metadata().ok();
-    if existing.as_ref().is_some_and(|it| !it.is_file()) {
-        return buffered(Named(&File::create(typed).with_context(failure)?, typed), export);
-    }
-    let holds_capture = matches!(capture::open(typed), Ok(_) | Err(capture::Error::Version(_)));
+    let is_special = existing.as_ref().is_some_and(|it| !it.is_file());
+    let holds_capture =
+        !is_special && matches!(capture::open(typed), Ok(_) | Err(capture::Error::Version(_)));
     ensure!(!holds_capture, "{} is a capture, and this would destroy it", typed.display());
-    // A new file in its place would lose what others write there.
+    // A new file in its place would lose what others write there, and a socket cannot be reopened.
     if leads_to_standard_output(typed) {
         return buffered(io::stdout().lock(), export);
+    }
+    if is_special {
+        return buffered(Named(&File::create(typed).with_context(failure)?, typed), export);
     }
 
     let path = staging::destination(typed).with_context(failure)?;

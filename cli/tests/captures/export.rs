@@ -117,6 +117,17 @@ fn standard_output_by_name_is_added_to_and_not_replaced() {
 }
 
 #[test]
+fn standard_output_by_name_may_be_a_socket() {
+    let tree = scripted::folder();
+    let (ours, theirs) = std::os::unix::net::UnixStream::pair().unwrap();
+    let status = command(tree.path(), "export a.tsc --what marks -o /dev/stdout")
+        .stdout(std::os::fd::OwnedFd::from(theirs))
+        .status();
+    assert!(status.unwrap().success());
+    assert_eq!(std::io::read_to_string(ours).unwrap(), export("marks"));
+}
+
+#[test]
 fn a_link_stays_a_link_though_its_file_is_not_there_yet() {
     let tree = scripted::folder();
     std::os::unix::fs::symlink("new.csv", tree.path().join("link")).unwrap();
