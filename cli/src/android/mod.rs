@@ -4,7 +4,7 @@ mod adb;
 mod changes;
 
 use std::io::Write as _;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -94,9 +94,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
         return Err(not_installed(package));
     }
     if let Some(file) = &arguments.summary {
-        staging::destination(file)
-            .and_then(|path| staging::file_beside(&path, None))
-            .with_context(|| format!("cannot write {}", file.display()))?;
+        try_writing(file).with_context(|| format!("cannot write {}", file.display()))?;
     }
     let layer = (!arguments.linked).then(|| find_layer(&device, package, arguments)).transpose()?;
     let mut signals = Signals::new([SIGINT, SIGTERM, SIGHUP])?;
@@ -234,6 +232,17 @@ fn profile(
         std::fs::write(file, json + "\n").with_context(|| {
             format!("cannot write {}; the app still has {summary_on_device}", file.display())
         })?;
+    }
+    Ok(())
+}
+
+/// So that a wrong path is found before the run, and not after it.
+fn try_writing(file: &Path) -> Result<()> {
+    let existing = file.metadata().ok();
+    ensure!(!existing.as_ref().is_some_and(|it| it.is_dir()), "it is a folder");
+    // A pipe or a terminal has no folder to try.
+    if existing.is_none_or(|it| it.is_file()) {
+        staging::file_beside(&staging::destination(file)?, None)?;
     }
     Ok(())
 }

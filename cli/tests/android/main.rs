@@ -174,12 +174,26 @@ fn a_linked_app_needs_no_layer_and_a_summary_is_fetched() {
 }
 
 #[test]
+fn a_summary_can_go_to_a_pipe() {
+    let phone = Phone::new();
+    let mut command = phone.command(&[GAME, "--summary", "/dev/stderr"]);
+    let mut running = Running::spawn(command.stderr(Stdio::piped()));
+    let mut lines = BufReader::new(running.stdout.take().unwrap()).lines();
+    assert!(lines.any(|line| line.unwrap().contains("Press Ctrl-C")));
+    phone.0.write("state/apps/com.example.game/cache/tilescope-summary.json", "{}\n");
+    signal(&running, Signal::INT);
+    assert!(running.wait().unwrap().success());
+    assert_eq!(std::io::read_to_string(running.stderr.take().unwrap()).unwrap(), "{}\n");
+}
+
+#[test]
 fn each_obstacle_is_named_and_changes_nothing() {
     let phone = Phone::new();
     phone.refuses(&["com.example.store"], "is not debuggable");
     phone.refuses(&["com.example.gone"], "is not installed");
     phone.refuses(&["com.example.gone", "--linked"], "is not installed");
     phone.refuses(&[GAME, "--summary", "nowhere/run.json"], "cannot write nowhere");
+    phone.refuses(&[GAME, "--summary", "layers"], "cannot write layers: it is a folder");
     std::os::unix::fs::symlink("nowhere/run.json", phone.0.path().join("link")).unwrap();
     phone.refuses(&[GAME, "--summary", "link"], "cannot write link: No such file");
     phone.refuses(&["com.example.game; touch ran"], "only letters");
