@@ -131,6 +131,10 @@ impl Soak {
             if index == 3 {
                 flush();
             }
+            // A hitch for the flight recorder, with enough frames after it for a verdict.
+            if index == FRAMES_A_ROUND / 2 {
+                timed_block("stutter", 10 * FRAME_NS);
+            }
             self.draw_badly();
             frame(&self.host.context, &mut self.overlay, SIZE_PX);
         }
@@ -159,7 +163,7 @@ impl Soak {
         set("record", "off");
         let batches = Vec::from_iter(capture::open(&capture).unwrap());
         assert!(batches.iter().any(|batch| has_mark(batch, &last_words)));
-        self.coverage.count_round(&batches, start_ns);
+        self.coverage.count_round(&batches, start_ns, &self.folder);
         std::fs::remove_file(capture).unwrap();
         drop(client);
 
@@ -308,8 +312,6 @@ fn memory_descriptors_threads_and_gl_objects_level_off() {
 
         eprintln!("{:?}", soak.coverage);
         soak.coverage.check();
-        let mut files = std::fs::read_dir(folder.path()).unwrap().flatten();
-        assert!(files.any(|file| file.file_name().to_string_lossy().starts_with("hitch-")));
         assert!(session.days() > 50);
         // A short run ends before the heap has settled, and it can still gain a megabyte.
         let slack = if minutes.is_some() { 1 } else { 8 };
