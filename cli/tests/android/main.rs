@@ -61,10 +61,7 @@ impl Phone {
     }
 
     fn start(&self, arguments: &[&str]) -> Running {
-        let mut running = Running::spawn(&mut self.command(arguments));
-        let mut lines = BufReader::new(running.stdout.take().unwrap()).lines();
-        assert!(lines.any(|line| line.unwrap().contains("`tilescope view :41234`")));
-        running
+        run_until(&mut self.command(arguments), "`tilescope view :41234`")
     }
 
     #[track_caller]
@@ -74,6 +71,13 @@ impl Phone {
         assert!(output.status.code() == Some(2) && message.contains(cause), "{message}");
         assert_eq!(self.state(), before);
     }
+}
+
+fn run_until(command: &mut Command, words: &str) -> Running {
+    let mut running = Running::spawn(command);
+    let mut lines = BufReader::new(running.stdout.take().unwrap()).lines();
+    assert!(lines.any(|line| line.unwrap().contains(words)));
+    running
 }
 
 /// To the whole group, as a terminal does.
@@ -177,9 +181,7 @@ fn a_linked_app_needs_no_layer_and_a_summary_is_fetched() {
 fn a_summary_can_go_to_a_pipe() {
     let phone = Phone::new();
     let mut command = phone.command(&[GAME, "--summary", "/dev/stderr"]);
-    let mut running = Running::spawn(command.stderr(Stdio::piped()));
-    let mut lines = BufReader::new(running.stdout.take().unwrap()).lines();
-    assert!(lines.any(|line| line.unwrap().contains("Press Ctrl-C")));
+    let mut running = run_until(command.stderr(Stdio::piped()), "Press Ctrl-C");
     phone.0.write("state/apps/com.example.game/cache/tilescope-summary.json", "{}\n");
     signal(&running, Signal::INT);
     assert!(running.wait().unwrap().success());
